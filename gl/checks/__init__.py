@@ -1,0 +1,1 @@
+"""What test cells are written with."""

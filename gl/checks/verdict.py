@@ -1,0 +1,52 @@
+"""What a judged test found, as plain data that can be stored and shown anywhere."""
+
+from msgspec import Struct
+
+
+class Picture(Struct, frozen=True):
+    """A small graph to draw. Edges and marks are positions in `nodes`."""
+
+    nodes: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...]
+    marked: tuple[int, ...] = ()
+    directed: bool = False
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """The smallest case on which a criterion failed. Every field is safe to show the student."""
+
+    reason: str
+    got: str = ""
+    expected: str = ""
+    reproduce: str = ""
+    pictures: tuple[Picture, ...] = ()
+
+
+class Result(Struct, frozen=True, omit_defaults=True):
+    """One named criterion. A visible one is in the release and carries no points."""
+
+    name: str
+    points: float
+    visible: bool = False
+    failure: Failure | None = None
+    margin: float | None = None  # how far above its threshold a measured answer came
+
+
+class Diagnosis(Struct, frozen=True):
+    """A listed mistake that behaves as the answer does on every probe."""
+
+    name: str
+    advice: str
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """The outcome of one judged exercise."""
+
+    answer: str  # the name that was tested
+    points: float
+    score: float
+    attempted: bool = True
+    results: tuple[Result, ...] = ()
+    diagnosis: Diagnosis | None = None
+    shortcut: str = ""  # the library function that the answer called instead of reimplementing
+    fingerprint: str = ""  # equal for answers that fail in the same way; empty for a right one

@@ -1,0 +1,1 @@
+"""Commands that grade and say where students stand."""

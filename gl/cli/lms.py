@@ -1,0 +1,1 @@
+"""Commands that exchange files with a learning management system."""

@@ -1,0 +1,1 @@
+"""The instructor's jobs around grading: release, audit, feedback, import, export, report."""

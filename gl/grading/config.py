@@ -1,0 +1,80 @@
+"""A course as its nbgrader_config.py describes it."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from nbgrader.api import Gradebook
+from nbgrader.coursedir import CourseDirectory
+from traitlets import TraitError
+from traitlets.config import Config
+
+from gl.errors import Refusal
+from gl.grading.records import Limits
+
+CONFIG_FILE = "nbgrader_config.py"
+
+
+@dataclass(frozen=True)
+class Course:
+    config: Config
+    dirs: CourseDirectory
+
+    @property
+    def root(self) -> Path:
+        return Path(self.dirs.root)
+
+    @property
+    def limits(self) -> Limits:
+        settings = dict(self.config.Glkit)
+        for section in ("Execute", "ExecutePreprocessor"):
+            if (timeout := self.config[section].get("timeout") or 0) > 0:
+                settings.setdefault("cell_seconds", timeout)
+        try:
+            return msgspec.convert(settings, Limits)
+        except msgspec.ValidationError as error:
+            raise Refusal(f"{CONFIG_FILE} sets a wrong c.Glkit limit: {error}.") from error
+
+    def folder(self, step: str, assignment: str, student: str = ".") -> Path:
+        """Where nbgrader keeps `step`: source, release, submitted, autograded or feedback."""
+        directory = getattr(self.dirs, f"{step}_directory")
+        return Path(self.dirs.format_path(directory, student, assignment))
+
+    def assignments(self) -> list[str]:
+        folders = self.folder("source", ".").glob("*/")
+        return sorted(folder.name for folder in folders if any(folder.glob("*.ipynb")))
+
+    def require(self, assignment: str) -> str:
+        """The assignment's name, as it may be typed after tab completion too."""
+        known = self.assignments()
+        name = Path(assignment).name
+        if name in known:
+            return name
+        close = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known) or 'none'}."
+        raise Refusal(f"This course has no assignment {assignment!r}; {hint}")
+
+    def gradebook(self) -> Gradebook:
+        return Gradebook(self.dirs.db_url, self.dirs.course_id or "default_course")
+
+
+def load(folder: Path | None = None) -> Course:
+    """The course in `folder`, which is the working directory unless given."""
+    from traitlets.config.loader import PyFileConfigLoader
+
+    folder = (folder or Path.cwd()).resolve()
+    if not (folder / CONFIG_FILE).is_file():
+        raise Refusal(
+            f"There is no {CONFIG_FILE} in {folder}; run glkit in a course folder, "
+            "or start one with `glkit init DIR`."
+        )
+    try:
+        config = PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config()
+    except Exception as error:
+        raise Refusal(f"{CONFIG_FILE} does not load: {type(error).__name__}: {error}.") from error
+    config.CourseDirectory.root = str(folder / config.CourseDirectory.get("root", ""))
+    try:
+        return Course(config, CourseDirectory(config=config))
+    except TraitError as error:
+        raise Refusal(f"{CONFIG_FILE} has a wrong setting: {error}") from error

@@ -1,0 +1,84 @@
+"""Small real courses for tests, and the real command to run in them."""
+
+import copy
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+REPO = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+
+
+def cell(source, cell_type="code", grade_id=None, tags=(), **nbgrader):
+    made = {"cell_type": cell_type, "metadata": {}, "source": source}
+    if cell_type == "code":
+        made |= {"outputs": [], "execution_count": None}
+    if tags:
+        made["metadata"]["tags"] = list(tags)
+    if grade_id:
+        flags = {"grade": False, "solution": False, "locked": False, "task": False}
+        made["id"] = grade_id
+        made["metadata"]["nbgrader"] = (
+            flags | nbgrader | {"grade_id": grade_id, "schema_version": 3}
+        )
+    return made
+
+
+def answer(grade_id, source):
+    return cell(source, grade_id=grade_id, solution=True)
+
+
+def graded(grade_id, source, points=1):
+    return cell(source, grade_id=grade_id, grade=True, locked=True, points=points)
+
+
+def written(grade_id, source, points=1):
+    return cell(source, "markdown", grade_id, grade=True, solution=True, points=points)
+
+
+def notebook(*cells):
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [{"id": f"cell-{i}"} | copy.deepcopy(c) for i, c in enumerate(cells)]
+    return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def save(path, nb):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(nb, indent=1), encoding="utf-8")
+    return path
+
+
+def load(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def fill(nb, **answers):
+    """A copy of `nb` with these texts in the cells of these grade ids."""
+    nb = copy.deepcopy(nb)
+    by_id = {c["metadata"].get("nbgrader", {}).get("grade_id"): c for c in nb["cells"]}
+    for grade_id, source in answers.items():
+        by_id[grade_id]["source"] = source
+    return nb
+
+
+def make_course(root, notebooks, assignment="ps1", config=""):
+    """A course with a bare config, plus `config`, and `notebooks` by name as its source."""
+    root.mkdir(parents=True, exist_ok=True)
+    (root / "nbgrader_config.py").write_text(f"c = get_config()\n{config}\n")
+    for name, nb in notebooks.items():
+        save(root / "source" / assignment / f"{name}.ipynb", nb)
+    return root
+
+
+def run(program, *args, cwd, expect=0):
+    """Run a program of this environment. `expect=None` accepts any exit status."""
+    done = subprocess.run(
+        [BIN / program, *map(str, args)], cwd=cwd, capture_output=True, text=True, timeout=600
+    )
+    assert expect in (None, done.returncode), f"{done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def glkit(*args, cwd, expect=0):
+    return run("glkit", *args, cwd=cwd, expect=expect)
