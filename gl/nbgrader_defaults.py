@@ -1,0 +1,28 @@
+"""The nbgrader settings that a glkit course starts from.
+
+Every nbgrader command and every formgrader request loads this, so it imports next to nothing.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from traitlets.config import Config
+
+CLUTTER = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", ".DS_Store", "Thumbs.db"]
+
+
+def set_defaults(c: Config, config_file: str) -> None:
+    """Make the folder that holds `config_file` a course that needs no other set-up."""
+    root = Path(config_file).resolve().parent
+    c.CourseDirectory.root = str(root)
+    c.CourseDirectory.ignore = list(CLUTTER)
+
+    # nbgrader's own exchange is system-wide, and it does not create the folder.
+    c.Exchange.root = str(root / "exchange")
+    c.Exchange.cache = str(root / ".glkit" / "exchange-cache")
+    with suppress(OSError):  # a course that can only be read is still worth loading
+        (root / "exchange").mkdir(exist_ok=True)
+
+    c.Execute.skip_cells_with_tag = "lesson"
+    # A rubric stands in a locked cell after the written answer, not in a task cell.
+    c.ClearMarkScheme.enforce_metadata = False
