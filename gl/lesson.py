@@ -1,0 +1,58 @@
+"""What a lesson cell shows besides plain figures: tables, widgets and notes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import ipywidgets
+import matplotlib.pyplot as plt
+from IPython.display import Markdown, display
+
+
+@contextmanager
+def once_answered(exercise: str = "") -> Iterator[None]:
+    """Run a block that uses the student's answer, or say gently that it is still waiting for it.
+
+    An unanswered function raises NotImplementedError, and an unanswered value NameError. Other
+    errors are the answer's own, and their tracebacks are worth seeing.
+
+    >>> with once_answered("my_rwpe"):
+    ...     raise NotImplementedError
+    This cell uses your `my_rwpe`. Run it again once you have answered that.
+    """
+    before = set(plt.get_fignums())
+    try:
+        yield
+    except (NotImplementedError, NameError) as error:
+        for unfinished in set(plt.get_fignums()) - before:
+            plt.close(unfinished)
+        needed = f"your `{exercise}`" if exercise else "an answer above"
+        cause = f" ({error})" if isinstance(error, NameError) else ""
+        print(f"This cell uses {needed}{cause}. Run it again once you have answered that.")
+
+
+def table(rows: Mapping[str, Sequence[object]], header: Sequence[str]) -> None:
+    """Show named rows as a table. `header` names the column of names, then the others."""
+    lines = [header, [":--"] + ["--:"] * (len(header) - 1)]
+    for name, row in rows.items():
+        lines.append([name, *(f"{x:.2f}" if isinstance(x, float) else str(x) for x in row)])
+    escaped = ([entry.replace("|", r"\|") for entry in line] for line in lines)
+    display(Markdown("\n".join(f"| {' | '.join(line)} |" for line in escaped)))
+
+
+def explore(draw: Callable[..., None], **controls: ipywidgets.ValueWidget) -> None:
+    """Show `controls` above the figure that `draw(**their values)` makes, and keep it up to date.
+
+    The figure is an ordinary output, not part of a widget, so it is still there when the notebook
+    is read without a kernel.
+    """
+
+    def picture() -> plt.Figure:
+        draw(**{name: control.value for name, control in controls.items()})
+        figure = plt.gcf()
+        plt.close(figure)
+        return figure
+
+    display(ipywidgets.HBox(list(controls.values())))
+    shown = display(picture(), display_id=True)
+    for control in controls.values():
+        control.observe(lambda _: shown.update(picture()), names="value")
