@@ -9,6 +9,12 @@ set_defaults(c, __file__)
 
 c.CourseDirectory.course_id = "gnn"
 
+# The zone of `glkit due`, and what late work loses (nothing unless set):
+# c.Deadlines.timezone = "Europe/Berlin"
+# c.Deadlines.grace_minutes = 15
+# c.Deadlines.percent_per_day = 10
+# c.Deadlines.max_percent = 50
+
 # What one submission may use:
 # c.Glkit.cell_seconds = 30
 # c.Glkit.memory_mb = 2048

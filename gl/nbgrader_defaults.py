@@ -23,6 +23,7 @@ def set_defaults(c: Config, config_file: str) -> None:
     with suppress(OSError):  # a course that can only be read is still worth loading
         (root / "exchange").mkdir(exist_ok=True)
 
+    c.AssignLatePenalties.plugin_class = "gl.grading.deadlines.PercentPerDay"
     c.Execute.skip_cells_with_tag = "lesson"
     # A rubric stands in a locked cell after the written answer, not in a task cell.
     c.ClearMarkScheme.enforce_metadata = False
