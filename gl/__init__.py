@@ -6,7 +6,17 @@ Submodules load on first use, so that `import gl` does not pay for torch.
 import importlib
 from types import ModuleType
 
-_LESSON_MODULES = ("checks", "graphs", "handin", "lesson", "models", "plots", "training")
+_LESSON_MODULES = (
+    "checks",
+    "design",
+    "graphs",
+    "handin",
+    "lesson",
+    "models",
+    "plots",
+    "social",
+    "training",
+)
 
 
 def __getattr__(name: str) -> ModuleType:

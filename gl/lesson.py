@@ -5,7 +5,10 @@ from contextlib import contextmanager
 
 import ipywidgets
 import matplotlib.pyplot as plt
+import numpy as np
 from IPython.display import Markdown, display
+
+from gl import graphs, plots, shipped
 
 
 @contextmanager
@@ -56,3 +59,46 @@ def explore(draw: Callable[..., None], **controls: ipywidgets.ValueWidget) -> No
     shown = display(picture(), display_id=True)
     for control in controls.values():
         control.observe(lambda _: shown.update(picture()), names="value")
+
+
+def graph_picker() -> None:
+    """Two menus of small graphs, each drawn above its visible spectrum."""
+    choices = graphs.small_graphs()
+
+    def compare(left: str, right: str) -> None:
+        axes = plots.panels(4, columns=2, size=(4.0, 2.3))
+        for column, name in enumerate((left, right)):
+            plots.draw(choices[name], title=name, ax=axes[column])
+            plots.spectrum(*shipped.features("visible spectrum", name), ax=axes[column + 2])
+
+    explore(
+        compare,
+        left=ipywidgets.Dropdown(options=list(choices), value="C6", description="left"),
+        right=ipywidgets.Dropdown(
+            options=list(choices), value="two triangles", description="right"
+        ),
+    )
+
+
+def anchor_slider() -> None:
+    """A slider for c, the number of anchor sets at each level, over a picture of the sets."""
+    grid = graphs.quadrant_grid()
+
+    def show(c: int) -> None:
+        sets, features, _ = shipped.grid_anchors(c)
+        axes = plots.panels(6 * c, columns=6, size=(1.6, 1.65))
+        for place, ax in enumerate(axes):
+            copy, level = divmod(place, 6)
+            column = level * c + copy
+            ax.imshow(features[:, column].reshape(8, 8), cmap="Blues", vmin=0, vmax=1.2)
+            rows, columns = np.transpose(sets[column])
+            ax.scatter(columns, rows, s=16, color=plots.PALETTE[1])
+            ax.set_title(f"p = 1/{2 ** (level + 1)}" if copy == 0 else "", fontsize=10)
+            ax.set_axis_off()
+        codes = len(np.unique(features, axis=0))
+        plt.suptitle(f"c = {c}: {len(sets)} sets give the {len(grid)} nodes {codes} distinct codes")
+
+    slider = ipywidgets.IntSlider(
+        2, min=1, max=shipped.ANCHOR_COPIES, description="c", continuous_update=False
+    )
+    explore(show, c=slider)
