@@ -8,6 +8,8 @@ from pathlib import Path
 
 from traitlets.config import Config
 
+from gl.course import feedback
+
 CLUTTER = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", ".DS_Store", "Thumbs.db"]
 
 
@@ -27,3 +29,5 @@ def set_defaults(c: Config, config_file: str) -> None:
     c.Execute.skip_cells_with_tag = "lesson"
     # A rubric stands in a locked cell after the written answer, not in a task cell.
     c.ClearMarkScheme.enforce_metadata = False
+
+    feedback.configure(c)

@@ -85,8 +85,7 @@ def _key(course: Course, assignment: str, files: Files) -> str:
 
 
 def _convert(course: Course, assignment: str, key: str) -> _Converted:
-    sections = ("Execute", "ExecutePreprocessor", "NotebookClient")
-    skip_tag = source.setting(course, "skip_cells_with_tag", "skip-execution", *sections)
+    skip_tag = source.skip_tag(course)
     notebooks = []
     names: set[str] = set()
     for nb in source.versions(course, assignment):

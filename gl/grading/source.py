@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
@@ -100,6 +101,12 @@ def other_files(course: Course, assignment: str) -> Files:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
+def skip_tag(course: Course) -> str:
+    """The tag of cells that grading does not run."""
+    sections = ("Execute", "ExecutePreprocessor", "NotebookClient")
+    return setting(course, "skip_cells_with_tag", "skip-execution", *sections)
+
+
 def place(name: str, index: int, cell: Json) -> str:
     """How a message points to a cell."""
     grade_id = cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")
@@ -139,7 +146,22 @@ def _convert(course: Course, path: Path) -> Versions:
             "c.GenerateAssignment.preprocessors must clear solutions and hidden tests, "
             "and add or remove no cell after that."
         )
+    _drop_remains(nb, worked)
     return Versions(path.stem, worked, recorded, nb)
+
+
+def _drop_remains(nb: NotebookNode, worked: NotebookNode) -> None:
+    """Take out what nbgrader leaves behind: widgets' saved outputs, pictures of removed text."""
+    nb.metadata.pop("widgets", None)
+    for cell, before in zip(nb.cells, worked.cells, strict=True):
+        if cell.source != before.source:
+            drop_unused_attachments(cell)
+
+
+def drop_unused_attachments(cell: NotebookNode) -> None:
+    for name in list(cell.get("attachments", ())):
+        if f"attachment:{name}" not in unquote(cell.source):
+            del cell.attachments[name]
 
 
 def _preprocessors(course: Course) -> Iterator[Callable]:

@@ -1,0 +1,1 @@
+"""A Gradescope autograder: `archive` builds it, and `__main__` runs it there."""

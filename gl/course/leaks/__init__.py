@@ -1,0 +1,23 @@
+"""Every way we know of in which a model answer, a hidden test or a rubric reaches students."""
+
+from pathlib import Path
+
+from gl.course import bundle
+from gl.course.leaks.contents import in_files
+from gl.course.leaks.marking import in_source
+from gl.grading import source
+from gl.grading.config import Course
+from gl.grading.records import Files
+from gl.grading.source import Versions
+
+
+def find(course: Course, assignment: str, folder: Path | None = None) -> list[str]:
+    """One sentence for each leak in `folder`, or else in what `glkit release` would write now."""
+    notebooks = source.versions(course, assignment)
+    files = bundle.read(folder) if folder else release_files(course, assignment, notebooks)
+    return in_source(course, notebooks) + in_files(course, notebooks, files)
+
+
+def release_files(course: Course, assignment: str, notebooks: list[Versions]) -> Files:
+    released = bundle.notebook_files((nb.name, nb.released) for nb in notebooks)
+    return released | source.other_files(course, assignment)

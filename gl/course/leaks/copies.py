@@ -1,0 +1,76 @@
+"""Recognising a copy of a secret in other text, however it is indented, wrapped or escaped."""
+
+import html
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+LARGEST_TEXT = 8 * 2**20  # a larger file is data, and is only searched for delimiters
+LARGEST_MEMBERS = 256 * 2**20  # of one archive, unpacked
+
+# In characters that are not spaces. Exercises share idioms with lessons, so a copy is most of a
+# secret, or a long unbroken stretch of it.
+_LINE, _TELLING, _STRETCH = 5, 25, 160
+_MOST = 0.7
+_BOILERPLATE = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|@|#|(else|try|finally):)")
+_COMMENT = re.compile(r"\s+#[^'\"]*$")
+_NOISE = re.compile(r"(?:\\+[nrt]|[\s\\'\"#>*`])+")  # spacing, quoting, escaping and emphasis
+
+
+def squeeze(text: str) -> str:
+    return _NOISE.sub("", text)
+
+
+@dataclass(frozen=True)
+class Secret:
+    """One region of the source."""
+
+    holds: str  # model answer, hidden test or rubric
+    where: str
+    lines: tuple[str, ...]  # squeezed
+    whole: tuple[str, ...] = ()  # a short answer with the lines that name what it answers
+
+    def is_in(self, squeezed: str) -> bool:
+        if any(text in squeezed for text in self.whole):
+            return True
+        found = [len(line) * (line in squeezed) for line in self.lines]
+        runs = [list(run) for is_found, run in groupby(found, bool) if is_found]
+        return sum(found) >= max(_TELLING, _MOST * sum(map(len, self.lines))) or any(
+            len(run) >= 4 and sum(run) >= _STRETCH for run in runs
+        )
+
+
+def telling_lines(lines: Iterable[str], is_code: bool, public: str = "") -> tuple[str, ...]:
+    """The lines by which a region can be recognised, leaving out those in `public`."""
+    if is_code:
+        lines = (_COMMENT.sub("", line) for line in lines if not _BOILERPLATE.match(line))
+    squeezed = dict.fromkeys(map(squeeze, lines))
+    return tuple(line for line in squeezed if len(line) >= _LINE and line not in public)
+
+
+def texts(path: str, data: bytes) -> Iterator[tuple[str, str]]:
+    """What can be read in a file, by name: the file, and each member if it is an archive."""
+    for name, content in ((path, data), *_members(path, data)):
+        text = content.replace(b"\0", b"").decode(errors="ignore")  # UTF-16 and swap files too
+        if name.lower().endswith((".html", ".htm", ".xml", ".svg")):
+            text = html.unescape(re.sub(r"<[^<>]*>", "", text))
+        yield name, text
+
+
+def _members(path: str, data: bytes) -> Iterator[tuple[str, bytes]]:
+    left = LARGEST_MEMBERS
+    # A damaged or encrypted archive is as unreadable to a student.
+    with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        if data.startswith(b"PK\3\4"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                for entry in archive.infolist():
+                    if entry.file_size <= left:
+                        left -= entry.file_size
+                        yield f"{path}/{entry.filename}", archive.read(entry)
+        elif data.startswith(b"\x1f\x8b"):
+            yield path, zlib.decompressobj(wbits=31).decompress(data, left)

@@ -1,0 +1,67 @@
+"""release/: made from source/, checked, and only then put in place of the old one."""
+
+import ast
+from collections.abc import Iterator
+
+from nbgrader.converters import GenerateAssignment
+
+from gl.course import bundle, cells, leaks
+from gl.errors import Refusal
+from gl.grading import plan, schema, source, store
+from gl.grading.config import Course
+from gl.grading.records import Files, Plan, SourceCell
+
+
+def make(course: Course, assignment: str) -> Files:
+    """The files of the release, or a Refusal that lists all that is wrong with it."""
+    notebooks = source.versions(course, assignment)
+    files = leaks.release_files(course, assignment, notebooks)
+    problems = [
+        *leaks.in_source(course, notebooks),
+        *leaks.in_files(course, notebooks, files),
+        *_unfair(plan.build(course, assignment)),
+    ]
+    if problems:
+        listed = "".join(f"\n- {problem}" for problem in problems)
+        raise Refusal(f"{assignment} cannot be handed out, and nothing was written:{listed}")
+    return files
+
+
+def stale(course: Course, assignment: str, files: Files) -> list[str]:
+    """The files in which release/ differs from `files`, but for the line ends of a checkout."""
+    old = bundle.read(course.folder("release", assignment), course.dirs.ignore)
+    before, after = (
+        {(path, data.replace(b"\r\n", b"\n")) for path, data in side.items()}
+        for side in (old, files)
+    )
+    return sorted({path for path, _ in before ^ after})
+
+
+def publish(course: Course, assignment: str, files: Files) -> list[str]:
+    """Bring the gradebook and release/ in step. Returns what changes for work already graded."""
+    with store.lock(course):
+        changes = schema.sync(course, plan.build(course, assignment))
+        bundle.replace_folder(course.folder("release", assignment), files)
+        GenerateAssignment(course.dirs, config=course.config).set_permissions(assignment, ".")
+    return changes
+
+
+def _unfair(made: Plan) -> Iterator[str]:
+    """Cells that would grade otherwise than they tell the student."""
+    for nb in made.notebooks:
+        for index, cell in enumerate(nb.cells):
+            where = source.place(nb.name, index, {"metadata": cell.metadata})
+            if cell.skipped and (cell.is_test or (cell.solution and not cell.grade)):
+                yield f"{where} is tagged to be skipped at grading; remove that tag."
+            if cell.judged:
+                yield from (f"{where} {fault}." for fault in _judged_faults(cell))
+
+
+def _judged_faults(cell: SourceCell) -> Iterator[str]:
+    for _, points in cells.exercises(cell.source):
+        if points is not None and points != cell.points:
+            yield f"has points={points:g}, but the cell is worth {cell.points:g}; make them equal"
+    try:
+        ast.parse(cell.released)
+    except SyntaxError as error:
+        yield f"is not Python without its hidden tests ({error.msg}); give it a visible check"
