@@ -1,0 +1,34 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+READY := .venv/.ready
+
+.PHONY: demo test test-slow lint lab bench release
+
+demo: $(READY)
+	.venv/bin/glkit demo
+
+test: $(READY)
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: $(READY)
+	.venv/bin/pytest -m slow
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+lab: $(READY)
+	.venv/bin/jupyter lab
+
+bench: $(READY)
+	.venv/bin/python -m benchmarks $(ONLY)
+
+release: $(READY)
+	for folder in source/*/; do .venv/bin/glkit release $$folder || exit; done
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet -c constraints.txt torch
+	.venv/bin/pip install --quiet -c constraints.txt -e '.[instructor,cluster,dev]'
+	touch $@
