@@ -46,6 +46,7 @@ def _attribute(tag: str, name: str, value: str) -> str | None:
     return value
 
 
+TAGS = nh3.ALLOWED_TAGS | {"font", "tfoot", *DRAWING.split(), *MATHS.split()}
 _ATTRIBUTES = {
     **nh3.ALLOWED_ATTRIBUTES,
     **dict.fromkeys(DRAWING.split(), set(DRAWING_ATTRIBUTES.split())),
@@ -56,7 +57,7 @@ _ATTRIBUTES = {
 }
 
 clean = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS | {"font", "tfoot", *DRAWING.split(), *MATHS.split()},
+    tags=TAGS,
     attributes=_ATTRIBUTES,
     attribute_filter=_attribute,
     url_schemes={"http", "https", "mailto", "data"},

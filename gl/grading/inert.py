@@ -9,6 +9,7 @@ from functools import lru_cache
 from html import escape
 
 from gl.grading.html import clean
+from gl.grading.intake.outputs import text
 from gl.grading.records import Json
 
 PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
@@ -32,11 +33,6 @@ def inert(cell: Json) -> Json:
     if cell.get("outputs"):
         made["outputs"] = [_output(output) for output in cell["outputs"]]
     return made
-
-
-def text(value: object) -> str:
-    """nbformat stores text as one string or as a list of lines."""
-    return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _metadata(metadata: Json) -> Json:

@@ -6,11 +6,13 @@ from urllib.parse import unquote
 
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from gl.grading.html import clean, safe_address
+from gl.grading.html import TAGS, clean, safe_address
 from gl.grading.records import Json
 
 ADDRESS = re.compile(r' (href|src)="([^"]*)"')
 ATTACHED = re.compile(r"""(?<=src=["'])attachment:([^"']*)""")
+WORDS = re.compile(r"</?(\w+)((?: (?!open>)\w+)*) ?>")
+KNOWN = TAGS | {"script", "style"}
 
 
 class Renderer(IPythonRenderer):
@@ -22,10 +24,13 @@ class Renderer(IPythonRenderer):
 
     def inline_html(self, html: str) -> str:
         self.pure = False
-        return ATTACHED.sub(lambda match: self._attached(match[1]), html)
+        if (words := WORDS.fullmatch(html)) and (words[2] or words[1].lower() not in KNOWN):
+            return escape(html)  # "a<b and c>d" or "list<int>": prose, which a browser would hide
+        return self._embedded(html)
 
     def block_html(self, html: str) -> str:
-        return self.inline_html(html) + "\n"
+        self.pure = False
+        return self._embedded(html) + "\n"
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         name = url.removeprefix("attachment:")
@@ -33,6 +38,9 @@ class Renderer(IPythonRenderer):
             self.pure = False  # nbconvert would refuse the whole notebook
             url = self._attached(name)
         return super().image(text, url, title)
+
+    def _embedded(self, html: str) -> str:
+        return ATTACHED.sub(lambda match: self._attached(match[1]), html)
 
     def _attached(self, name: str) -> str:
         bundle = self.attachments.get(name) or self.attachments.get(unquote(name), {})
