@@ -1,1 +1,119 @@
 """Commands that grade and say where students stand."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from gl.cli import terminal
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--student", "students", metavar="ID", multiple=True, help="Grade only this student.")
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use; all by default."
+)
+@click.option("--force", is_flag=True, help="Also grade what has not changed.")
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@terminal.unconfined
+def grade(
+    assignment: str,
+    students: tuple[str, ...],
+    jobs: int | None,
+    force: bool,
+    scheduler: str | None,
+    unconfined: bool,
+) -> int:
+    """Grade what has changed in submitted/.
+
+    The results go to autograded/ and the gradebook. Manual marks and comments are kept.
+    """
+    from gl.course import summary
+    from gl.grading import batch, config
+
+    outcome = batch.grade(
+        config.load(),
+        assignment,
+        students=students,
+        force=force,
+        processes=jobs,
+        scheduler=scheduler,
+        confined=not unconfined,
+        progress=terminal.progress,
+    )
+    click.echo("\n".join(summary.of_run(outcome)))
+    return int(any(map(summary.needs_a_person, outcome.standings)))
+
+
+@click.command()
+@click.argument("assignment")
+@click.option("--student", metavar="ID", help="Show only this student, question by question.")
+def status(assignment: str, student: str | None) -> int:
+    """Show where each student stands, and what to do next."""
+    from gl.course import summary
+    from gl.grading import config
+    from gl.grading.status import standings
+
+    shown = standings(config.load(), assignment)
+    if student is None:
+        click.echo("\n".join(summary.of_class(shown)))
+    else:
+        shown = [summary.find(shown, student)]
+        click.echo("\n".join(summary.of_student(shown[0])))
+    return int(any(map(summary.needs_a_person, shown)))
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
+def accept(assignment: str, students: tuple[str, ...]) -> None:
+    """Let a flagged student's score stand.
+
+    The decision holds until the student's submission changes.
+    """
+    from gl.course import summary
+    from gl.grading import config, store
+    from gl.grading.status import standings
+
+    course = config.load()
+    assignment = course.require(assignment)
+    with store.lock(course):
+        everyone = standings(course, assignment)
+        store.accept(course, assignment, [summary.find(everyone, s).student for s in students])
+        after = [s for s in standings(course, assignment) if s.student in students]
+    click.echo("\n".join(summary.of_class(after)))
+
+
+@click.command()
+@click.argument("assignment")
+@click.option(
+    "--into",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="SHEET",
+    help="Print this grade sheet from the LMS, with the assignment's column filled in.",
+)
+@click.option("--column", metavar="HEADING", help="The column of SHEET to fill.")
+@click.option("--scale", is_flag=True, help="Convert scores to the maximum that SHEET gives.")
+def export(assignment: str, into: Path | None, column: str | None, scale: bool) -> int:
+    """Print the grades as CSV."""
+    from gl.course import summary
+    from gl.course.export import table
+    from gl.grading import config
+    from gl.grading.status import standings
+
+    if not into and (column or scale):
+        raise click.UsageError("--column and --scale go with --into SHEET.")
+    course = config.load()
+    everyone = standings(course, assignment)
+    if not into:
+        sys.stdout.buffer.write(table(everyone).encode())
+        click.echo(summary.tally(everyone), err=True)
+        return 0
+
+    from gl.course.lms import sheet
+
+    filled = sheet.fill(course, course.require(assignment), into, everyone, column, scale)
+    sys.stdout.buffer.write(filled.content)
+    click.echo("\n".join((*filled.notes, filled.summary)), err=True)
+    return int(bool(filled.notes))

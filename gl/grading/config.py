@@ -2,6 +2,7 @@
 
 import difflib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -11,9 +12,11 @@ from traitlets import TraitError
 from traitlets.config import Config
 
 from gl.errors import Refusal
+from gl.grading import tables
 from gl.grading.records import Limits
 
 CONFIG_FILE = "nbgrader_config.py"
+_STEPS = ("source", "source_with_tests", "solution", "submitted", "autograded", "feedback")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,28 @@ class Course:
     @property
     def root(self) -> Path:
         return Path(self.dirs.root)
+
+    @property
+    def course_id(self) -> str:
+        return self.dirs.course_id or "default_course"
+
+    @cached_property
+    def file_mode(self) -> int:
+        """Of the files in autograded/, as `nbgrader autograde` would set it."""
+        mode = 664 if self.dirs.groupshared else 444
+        for section in ("BaseConverter", "Autograde"):
+            mode = self.config[section].get("permissions", mode)
+        return int(str(mode), 8)
+
+    @property
+    def private(self) -> list[Path]:
+        """The root, and whatever else of the course is configured to lie outside it."""
+        places = [self.root / getattr(self.dirs, f"{step}_directory") for step in _STEPS]
+        places += [Path(p) for name in ("root", "cache") if (p := self.config.Exchange.get(name))]
+        if database := _sqlite_file(self.dirs.db_url):
+            places.append(database)
+        root = self.root.resolve()
+        return [root, *(p for p in map(Path.resolve, places) if not p.is_relative_to(root))]
 
     @property
     def limits(self) -> Limits:
@@ -56,7 +81,8 @@ class Course:
         raise Refusal(f"This course has no assignment {assignment!r}; {hint}")
 
     def gradebook(self) -> Gradebook:
-        return Gradebook(self.dirs.db_url, self.dirs.course_id or "default_course")
+        with tables.connect(self.dirs.db_url):  # makes the tables of a new one
+            return Gradebook(self.dirs.db_url, self.course_id)
 
 
 def load(folder: Path | None = None) -> Course:
@@ -74,7 +100,13 @@ def load(folder: Path | None = None) -> Course:
     except Exception as error:
         raise Refusal(f"{CONFIG_FILE} does not load: {type(error).__name__}: {error}.") from error
     config.CourseDirectory.root = str(folder / config.CourseDirectory.get("root", ""))
+    if database := _sqlite_file(config.CourseDirectory.get("db_url", "")):
+        config.CourseDirectory.db_url = f"sqlite:///{folder / database}"
     try:
         return Course(config, CourseDirectory(config=config))
     except TraitError as error:
         raise Refusal(f"{CONFIG_FILE} has a wrong setting: {error}") from error
+
+
+def _sqlite_file(url: str) -> Path | None:
+    return Path(url.removeprefix("sqlite:///")) if url.startswith("sqlite:///") else None

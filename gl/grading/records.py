@@ -170,3 +170,5 @@ class Standing(Struct, frozen=True):
     last_name: str = ""
     email: str = ""
     lms_user_id: str = ""
+    next_step: str = ""
+    notes: tuple[str, ...] = ()  # repairs, stopped cells and accepted flags
