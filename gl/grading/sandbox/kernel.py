@@ -1,0 +1,23 @@
+"""The few calls to Linux that Python does not wrap."""
+
+import ctypes
+import os
+import sys
+
+SET_PDEATHSIG, SET_DUMPABLE, SET_NAME, GET_NAME = 1, 4, 15, 16
+GET_SECCOMP, SET_SECCOMP, SET_SECUREBITS = 21, 22, 28
+SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS, CAP_AMBIENT = 36, 38, 47
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def prctl(option: int, first: int = 0, second: int = 0) -> None:
+    """Set a property of this process. Other systems have none of them, and run unconfined."""
+    if sys.platform == "linux":
+        checked(libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0))))
