@@ -9,6 +9,7 @@ from pathlib import Path
 from traitlets.config import Config
 
 from gl.course import feedback
+from gl.grading import autograde
 
 CLUTTER = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", ".DS_Store", "Thumbs.db"]
 
@@ -30,4 +31,5 @@ def set_defaults(c: Config, config_file: str) -> None:
     # A rubric stands in a locked cell after the written answer, not in a task cell.
     c.ClearMarkScheme.enforce_metadata = False
 
+    autograde.configure(c)
     feedback.configure(c)

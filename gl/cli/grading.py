@@ -94,15 +94,17 @@ def accept(assignment: str, students: tuple[str, ...]) -> None:
     help="Print this grade sheet from the LMS, with the assignment's column filled in.",
 )
 @click.option("--column", metavar="HEADING", help="The column of SHEET to fill.")
-@click.option("--scale", is_flag=True, help="Convert scores to the maximum that SHEET gives.")
-def export(assignment: str, into: Path | None, column: str | None, scale: bool) -> int:
+@click.option(
+    "--scale/--no-scale", default=None, help="Whether to convert scores to the maximum in SHEET."
+)
+def export(assignment: str, into: Path | None, column: str | None, scale: bool | None) -> int:
     """Print the grades as CSV."""
     from gl.course import summary
     from gl.course.export import table
     from gl.grading import config
     from gl.grading.status import standings
 
-    if not into and (column or scale):
+    if not into and (column or scale is not None):
         raise click.UsageError("--column and --scale go with --into SHEET.")
     course = config.load()
     everyone = standings(course, assignment)
