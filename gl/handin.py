@@ -137,6 +137,7 @@ def _clean_run(cells: list[Cell], folder: Path) -> dict[int, str]:
 def _run(log: str) -> None:
     """In the new Python: run the cells on standard input, and log a line as each one ends."""
     from IPython.core.interactiveshell import InteractiveShell
+    from IPython.utils.capture import capture_output
     from traitlets.config import Config
 
     class Shell(InteractiveShell):
@@ -145,12 +146,22 @@ def _run(log: str) -> None:
 
     shell = Shell.instance(config=Config(HistoryManager={"enabled": False}))
     for _, code in json.load(sys.stdin):
-        result = shell.run_cell(code)
-        error = result.error_before_exec or result.error_in_exec
-        reason = " ".join(str(error).split())[:200]
-        failure = f"raises {type(error).__name__}{': ' * bool(reason)}{reason}" if error else ""
+        with capture_output(stdout=False, stderr=False) as shown:
+            result = shell.run_cell(code)
+        failure = _failure(result.error_before_exec or result.error_in_exec, shown.outputs)
         with open(log, "a", encoding="utf-8") as lines:
             print(json.dumps(failure), file=lines)
+
+
+def _failure(error: BaseException | None, outputs: list[Any]) -> str:
+    if error:
+        reason = " ".join(str(error).split())[:200]
+        return f"raises {type(error).__name__}{': ' * bool(reason)}{reason}"
+    for output in outputs:
+        verdict = output.data.get("text/plain", "").partition("\n")[0]
+        if verdict.endswith((": not yet", ": not attempted")):
+            return f'says "{verdict}"; run it to see why.'
+    return ""
 
 
 if __name__ == "__main__":

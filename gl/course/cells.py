@@ -41,21 +41,3 @@ def used(code: str) -> set[str]:
     """The names that a cell takes from other cells."""
     names = {node.id for node in ast.walk(parse(code)) if isinstance(node, ast.Name)}
     return names - defined(code)
-
-
-def exercises(code: str) -> list[tuple[str, float | None]]:
-    """The answer and the points, if they are a plain number, of each `checks.exercise(...)`."""
-    found = []
-    for node in ast.walk(parse(code)):
-        match node:
-            case ast.Call(
-                ast.Attribute(attr="exercise") | ast.Name("exercise"),
-                [ast.Constant(str(answer)), *rest],
-                keywords,
-            ):
-                match [k.value for k in keywords if k.arg == "points"] or rest:
-                    case [ast.Constant(int(points) | float(points)), *_]:
-                        found.append((answer, float(points)))
-                    case _:
-                        found.append((answer, None))
-    return found

@@ -17,7 +17,7 @@ def start(folder: Path) -> None:
     ignored = files.pop("gitignore")  # packaging tools leave out hidden files
     # The exchange reads + and path separators in a course id as its own.
     name = re.sub(r"[^\w-]+", "-", folder.resolve().name).strip("-") or "course"
-    files[CONFIG_FILE] = files[CONFIG_FILE].replace(b"my-course", name.encode())
+    files[CONFIG_FILE] = files.pop("config.txt").replace(b"my-course", name.encode())
     if folder.is_file():
         raise Refusal(f"{folder} is a file; name a folder for the new course.")
     for path in files:

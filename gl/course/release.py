@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from nbgrader.converters import GenerateAssignment
 
-from gl.course import bundle, cells, leaks
+from gl.course import bundle, leaks
 from gl.errors import Refusal
-from gl.grading import plan, schema, source, store
+from gl.grading import judge, plan, schema, source, store
 from gl.grading.config import Course
 from gl.grading.records import Files, Plan, SourceCell
 
@@ -58,9 +58,13 @@ def _unfair(made: Plan) -> Iterator[str]:
 
 
 def _judged_faults(cell: SourceCell) -> Iterator[str]:
-    for _, points in cells.exercises(cell.source):
-        if points is not None and points != cell.points:
-            yield f"has points={points:g}, but the cell is worth {cell.points:g}; make them equal"
+    try:
+        _, points = judge.header(cell.source)
+    except Refusal as refusal:
+        yield f"cannot be judged: {refusal}"
+        return
+    if points != cell.points:
+        yield f"has points={points:g}, but the cell is worth {cell.points:g}; make them equal"
     try:
         ast.parse(cell.released)
     except SyntaxError as error:

@@ -16,7 +16,7 @@ from gl.grading import imports, judge, source
 from gl.grading.config import CONFIG_FILE, Course
 from gl.grading.records import Files, Plan, SourceCell, SourceNotebook
 
-JUDGE_MODULES = ("gl.checks.exercise", "gl.checks.serve")
+JUDGE_MODULES = ("gl.checks.serve",)
 
 
 class _Converted(msgspec.Struct, frozen=True):

@@ -1,22 +1,23 @@
 """One submission, graded into the results.json of Gradescope's specification."""
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from gl.checks import render
 from gl.errors import Refusal
 from gl.grading import workers
-from gl.grading.records import Job, Json, NotebookReport, Plan, Report, SourceNotebook
-
-_NO_DETAILS = "A check in this cell failed."
+from gl.grading.records import Grade, Job, Json, NotebookReport, Plan, Report, SourceNotebook
 
 
-def grade(plan: Plan, job: Job, **confinement: object) -> Json:
+def grade(plan: Plan, job: Job, private: Path) -> Json:
     """Raises Refusal on a fault of the grader, which must not become a score."""
     # What is shown at once comes from a run without the hidden tests. Otherwise an answer could
     # note down their inputs and recite them in its next error message.
-    visible = _report(_as_released(plan), job, confinement)
-    full = _report(plan, job, confinement)
+    visible = _report(_as_released(plan), job, private)
+    full = _report(plan, job, private)
     tests = []
     for number, notebook in enumerate(plan.notebooks):
         tests += _visible(notebook, visible.notebooks[number])
@@ -26,6 +27,7 @@ def grade(plan: Plan, job: Job, **confinement: object) -> Json:
         notes.append("Written answers are marked by a person, and are not in this score.")
     notes.append("The points come from hidden tests, shown when the grades are published.")
     return {
+        "score": sum(test["score"] for test in tests),
         "output": "\n".join(notes),
         "output_format": "text",
         "visibility": "visible",
@@ -45,8 +47,8 @@ def _as_released(plan: Plan) -> Plan:
     return replace(plan, notebooks=tuple(notebooks))
 
 
-def _report(plan: Plan, job: Job, confinement: Json) -> Report:
-    [report] = workers.grade_jobs(plan, [job], processes=1, **confinement)
+def _report(plan: Plan, job: Job, private: Path) -> Report:
+    [report] = workers.grade_jobs(plan, [job], processes=1, private=[private], user="nobody")
     for notebook in report.notebooks:
         if notebook.state == "fault":
             raise Refusal(f"The grader failed on {notebook.name}: {notebook.reason}")
@@ -60,14 +62,43 @@ def _notes(report: NotebookReport) -> Iterator[str]:
 
 
 def _visible(notebook: SourceNotebook, report: NotebookReport) -> Iterator[Json]:
+    """Results that carry no points."""
     if report.state != "graded":
-        name = f"{notebook.name}: not graded"
-        yield {"name": name, "status": "failed", "output": report.reason} | _AT_ONCE
+        yield _test(f"{notebook.name}: not graded", False, report.reason)
         return
     grades = {grade.grade_id: grade for grade in report.grades}
+    errors = {
+        cell["metadata"].get("nbgrader", {}).get("grade_id"): f"{out['ename']}: {out['evalue']}"
+        for cell in json.loads(report.ipynb)["cells"]
+        for out in cell.get("outputs", ())
+        if out["output_type"] == "error"
+    }
     for cell in notebook.cells:
         if cell.is_test and cell.released.strip():
-            grade = grades[cell.grade_id]
-            passed, output = _outcome(grade, report)
             name = f"{notebook.name}: {cell.grade_id} (visible checks)"
-            yield {"name": name, "status": _status(passed), "output": output} | _AT_ONCE
+            if verdict := grades[cell.grade_id].verdict:
+                passed = verdict.attempted and not any(r.failure for r in verdict.results)
+                yield _test(name, passed, render.text(verdict))
+            else:
+                yield _test(name, cell.grade_id not in errors, errors.get(cell.grade_id, ""))
+
+
+def _hidden(notebook: SourceNotebook, report: NotebookReport) -> Iterator[Json]:
+    """A plain test gives its score only, since its errors can quote it."""
+    grades = {grade.grade_id: grade for grade in report.grades}
+    for cell in notebook.cells:
+        if cell.is_test:
+            grade = grades.get(cell.grade_id, Grade(cell.grade_id, cell.points, 0))
+            output = render.text(grade.verdict) if grade.verdict else report.reason
+            passed = report.state == "graded" and grade.score == cell.points
+            yield _test(f"{notebook.name}: {cell.grade_id}", passed, output) | {
+                "score": grade.score or 0,
+                "max_score": cell.points,
+                "visibility": "after_published",
+            }
+
+
+def _test(name: str, passed: bool, output: str) -> Json:
+    status = "passed" if passed else "failed"
+    points = {"score": 0, "max_score": 0}
+    return {"name": name, "status": status, "output": output, "visibility": "visible"} | points

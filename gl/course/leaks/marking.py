@@ -8,12 +8,11 @@ from nbgrader.utils import is_grade, is_locked, is_solution
 from rapidfuzz.distance import OSA
 
 from gl.course import cells
-from gl.grading import source
+from gl.errors import Refusal
+from gl.grading import judge, source
 from gl.grading.config import Course
 from gl.grading.records import Json
 from gl.grading.source import Region, Versions
-
-_OR_LOCK = ", or lock it if students are meant to have it."
 
 
 def in_source(course: Course, notebooks: list[Versions]) -> list[str]:
@@ -84,17 +83,25 @@ def _unmarked_answers(nb: Versions) -> Iterator[str]:
         elif not is_grade(cell):
             given |= dict.fromkeys(cells.defined(cell.source), (index, cell))
         elif cell.metadata.nbgrader.points > 0:
-            tested = {name for name, _ in cells.exercises(cell.source)} - answered
-            if not cells.exercises(cell.source) and not cells.used(cell.source) & answered:
+            advice = "make it an answer cell"
+            if judge.is_judged(cell.source):
+                tested = _judged_name(cell.source) - answered
+            elif (used := cells.used(cell.source)) & answered:
+                continue
+            else:
                 # A plain test does not say what it examines: suspect what no answer cell follows.
-                tested = {
-                    name
-                    for name in cells.used(cell.source) & given.keys()
-                    if given[name][0] > last_answer and not is_locked(given[name][1])
-                }
+                recent = {n for n, (i, c) in given.items() if i > last_answer and not is_locked(c)}
+                tested = used & recent
+                advice += ", or lock it if students are meant to have it"
             for name in sorted(tested & given.keys())[:1]:
                 yield (
                     f"{source.place(nb.name, *given[name])} defines {name}, which "
-                    f"{cell.metadata.nbgrader.grade_id} tests, and would be released as it is; "
-                    "make it an answer cell" + ("." if cells.exercises(cell.source) else _OR_LOCK)
+                    f"{cell.metadata.nbgrader.grade_id} tests, and would be released; {advice}."
                 )
+
+
+def _judged_name(test: str) -> set[str]:
+    try:
+        return {judge.header(test)[0]}
+    except Refusal:  # a fault of the test, which the release reports as such
+        return set()
