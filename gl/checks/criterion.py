@@ -1,0 +1,199 @@
+"""One named thing that an answer must get right, and how it fared on each case."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from gl.checks import describe
+from gl.checks.answer import Answer, Call, Failed, Halted
+from gl.checks.compare import NOTHING, Comparison, Wrong, close, require
+from gl.checks.protocol import Action, seeded
+from gl.checks.verdict import Failure
+from gl.checks.wire import Packet, pack, unpack
+
+Case = tuple[Any, ...]
+
+
+class BrokenTest(Exception):
+    """The test itself is at fault, so the answer has no verdict."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What happened on one case."""
+
+    got: Any = NOTHING
+    problem: Wrong | Failed | None = None
+    calls: list[Call] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The function that a law examines: the answer, through the test's driver if it has one."""
+
+    answer: Answer
+    via: Callable[..., Any] | None
+
+    def __call__(self, *case: Any) -> Any:
+        return self.via(self.answer, *case) if self.via else self.answer(*case)
+
+    def repeat_as(self, action: Action, *case: Any) -> Any:
+        self(*case)
+        return self.answer.perform(self.answer.log[-1], action)
+
+    @property
+    def last_arguments(self) -> Case:
+        return self.answer.log[-1].args
+
+
+@dataclass
+class Criterion:
+    name: str
+    weight: float
+    cases: list[Case]
+    via: Callable[..., Any] | None = None  # gets the result, if that takes more than one call
+    oracle: Callable[..., Any] | None = None
+    same: Comparison = close
+    predicate: Callable[..., Any] | None = None
+    visible: bool = False
+    secret: bool = False  # feedback shows neither the case nor the expected value
+    heavy: bool = False  # only a right answer can afford its cases
+    alone: bool = True  # earns its points even if no result is right
+    margin: Callable[[Any], float] | None = None
+
+    @cached_property
+    def packets(self) -> tuple[Packet, ...]:
+        return tuple(pack((case, {})) for case in self.cases)
+
+    @cached_property
+    def expected(self) -> list[Any]:
+        assert self.oracle
+        try:
+            with seeded(0):  # and on copies, which the oracle may change
+                return [self.oracle(*unpack(packet)[0]) for packet in self.packets]
+        except Exception as error:
+            raise BrokenTest(f"the oracle of {self.name!r} raised {error!r}") from error
+
+    def trials(self, answer: Answer) -> list[Trial]:
+        if self.oracle:
+            _ = self.expected  # a broken oracle must not pass for a wrong answer
+        if self.via:
+            return self._one_by_one(answer, self.via)
+        try:
+            outcomes = answer.send(self.packets, answer.name)
+        except Failed as failed:
+            return [Trial(problem=failed)] * len(self.cases)
+        return [
+            self._trial(i, [Call(answer.name, "", case, {})], answer.read, outcome)
+            for i, (case, outcome) in enumerate(zip(self.cases, outcomes, strict=True))
+        ]
+
+    def _one_by_one(self, answer: Answer, via: Callable[..., Any]) -> list[Trial]:
+        trials: list[Trial] = []
+        with seeded(answer.seed):
+            for i, case in enumerate(self.cases):
+                answer.log = []
+                trials.append(self._trial(i, answer.log, via, answer, *case))
+                if isinstance(trials[-1].problem, Halted):
+                    return trials + [trials[-1]] * (len(self.cases) - len(trials))
+        return trials
+
+    def _trial(self, i: int, calls: list[Call], get: Callable[..., Any], *args: Any) -> Trial:
+        got = NOTHING
+        try:
+            got = get(*args)
+            if self.oracle:
+                self.same(got, self.expected[i])
+            if self.predicate:
+                holds = self.predicate(got, *self.cases[i])
+                require(holds is None or holds, "The result does not have this property.")
+        except (Wrong, Failed) as problem:
+            return Trial(got, problem.with_traceback(None), calls)
+        except (NameError, ImportError) as error:
+            raise BrokenTest(f"{self.name!r} raised {error!r}") from error
+        except BrokenTest:
+            raise
+        except Exception as error:
+            # The error's own text could quote the test.
+            reason = f"The result is not in the form that is asked for ({type(error).__name__})."
+            return Trial(got, Wrong(reason), calls)
+        return Trial(got, None, calls)
+
+    def failure(self, trials: list[Trial]) -> Failure | None:
+        """The smallest failing case, told to the student."""
+        failing = [i for i, trial in enumerate(trials) if trial.problem]
+        if not failing:
+            return None
+        i = min(failing, key=self._sizes.__getitem__)
+        trial = trials[i]
+        if isinstance(trial.problem, Failed):
+            wrong = Wrong(str(trial.problem))
+        elif self.secret and self.oracle:
+            return Failure("This is not the right answer.", got=_shown(trial.got))
+        else:
+            assert trial.problem
+            wrong = trial.problem
+        if self.secret or not trial.calls:
+            return Failure(str(wrong))
+        got = trial.got if wrong.got is NOTHING else wrong.got
+        expected = self.expected[i] if self.oracle else wrong.expected
+        marked = wrong.rows if self._rows_are_nodes else ()
+        return Failure(
+            str(wrong),
+            _shown(got),
+            _shown(expected),
+            describe.reproduce(trial.calls),
+            describe.pictures(self.cases[i], marked),
+        )
+
+    def agree(self, theirs: Trial, ours: Trial) -> bool:
+        """Whether two answers did the same on a case."""
+        if isinstance(theirs.problem, Wrong) and isinstance(ours.problem, Wrong) and self.oracle:
+            return any(_holds(same, theirs.got, ours.got) for same in (self.same, close))
+        return symptom(theirs) == symptom(ours)
+
+    @cached_property
+    def _sizes(self) -> list[tuple[bool, int, int]]:
+        """Smaller is clearer, except that a graph of one or two nodes shows little."""
+        found = [describe.graphs(case) for case in self.cases]
+        nodes = [sum(map(len, graphs)) for graphs in found]
+        edges = [sum(g.number_of_edges() for g in graphs) for graphs in found]
+        return [(n < 3, n, m) for n, m in zip(nodes, edges, strict=True)]
+
+    @cached_property
+    def _rows_are_nodes(self) -> bool:
+        if not self.oracle:
+            return True
+        lengths = (
+            len(e) if getattr(e, "ndim", hasattr(e, "__len__")) else 0 for e in self.expected
+        )
+        return all(length == size[1] for length, size in zip(lengths, self._sizes, strict=True))
+
+    def with_law(self, law: Callable[..., Any]) -> "Criterion":
+        def examine(answer: Answer, *case: Any) -> Any:
+            holds = law(Subject(answer, self.via), *case)
+            require(holds is None or holds, "The law does not hold here.")
+            return NOTHING
+
+        return replace(self, via=examine)
+
+
+def symptom(trial: Trial) -> str:
+    """How a case went wrong, without the figures."""
+    if isinstance(trial.problem, Failed):
+        return "MemoryError" if trial.problem.kind == "memory" else trial.problem.kind
+    return re.sub(r"-?\d[\d.e+-]*", "#", str(trial.problem or ""))
+
+
+def _shown(value: Any) -> str:
+    return "" if value is NOTHING else describe.text(value)
+
+
+def _holds(same: Comparison, got: Any, expected: Any) -> bool:
+    try:
+        same(got, expected)
+    except Exception:  # neither value need be what the comparison is made for
+        return False
+    return True

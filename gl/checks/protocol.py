@@ -1,0 +1,58 @@
+"""What the judge may ask of a student's process, and what comes back."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from gl.checks.wire import Packet
+
+REPLY_BYTES = 32 << 20
+MAX_CASES = 2000
+Text = Annotated[str, Meta(max_length=1000)]
+
+# value: the object itself. call: its result. echo: its arguments as the call left them.
+# gradients: those of the result, by parameter name and argument position.
+Action = Literal["value", "call", "echo", "gradients"]
+
+
+class Request(Struct, frozen=True, array_like=True):
+    target: str | int  # a name in the notebook, or the number of a kept object
+    attribute: str
+    action: Action
+    cases: tuple[Packet, ...]  # each is (args, kwargs)
+    seed: int
+    first: bool  # objects kept for earlier requests may go
+    watch: tuple[str, ...]  # library functions to look out for, as "package.name"
+
+
+class Raised(Struct, frozen=True, array_like=True, tag=1):
+    kind: Text
+    message: Text
+
+
+class Reply(Struct, frozen=True, array_like=True):
+    outcomes: Annotated[tuple[Packet | Raised, ...], Meta(max_length=MAX_CASES)]
+    shortcut: Text = ""
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, and put them back afterwards."""
+    torch = sys.modules.get("torch")
+    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch:
+        torch.default_generator.manual_seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        if torch:
+            torch.set_rng_state(states[2])
