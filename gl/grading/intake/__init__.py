@@ -1,36 +1,54 @@
-"""Intake: from whatever a student handed in to notebooks that are lined up with the source."""
+"""Intake: from whatever a student handed in to notebooks that are lined up with the source.
 
-from gl.grading.intake import archives, notebooks
+The files pass through `folder`, `archives`, `notebooks`, `recognise`, `choose` and `beside`.
+`lineup` lists the steps for the cells of one notebook.
+"""
+
+from msgspec.structs import replace
+
+from gl.grading.intake import archives, python
+from gl.grading.intake.beside import beside
+from gl.grading.intake.choose import choose
 from gl.grading.intake.folder import PastLimit, read_folder
-from gl.grading.records import Cell, Found, Job, NotFound, Plan, Submission
+from gl.grading.intake.lineup import listed
+from gl.grading.intake.recognise import sort_files
+from gl.grading.receipt import RECEIPT_FILE, TIMESTAMP_FILE
+from gl.grading.records import Found, Job, NotFound, Plan, Submission
 
 __all__ = ["read_folder", "receive"]
 
 
 def receive(plan: Plan, job: Job) -> Submission:
-    """Find each notebook of the assignment in `job`."""
+    """Find each notebook of the assignment in `job`, or the reason why it cannot be graded."""
+    if job.refusal:
+        return _refused(plan, job.refusal)
+    work = {n: data for n, data in job.files.items() if n not in (TIMESTAMP_FILE, RECEIPT_FILE)}
     try:
-        if job.refusal:
-            raise PastLimit(job.refusal)
-        entries, _ = archives.unpack(job.files, plan.files, plan.limits)
+        entries, skipped = archives.unpack(work, plan.files, plan.limits)
     except PastLimit as error:
-        return Submission(tuple(NotFound(s, "unreadable", str(error)) for s in plan.notebooks), {})
-    results: list[Found | NotFound] = []
-    for source in plan.notebooks:
-        entry = next((e for e in entries if e.path.name == f"{source.name}.ipynb"), None)
-        if entry is None:
-            results.append(NotFound(source, "absent", f"{source.name} was not handed in."))
-            continue
-        try:
-            handed = notebooks.read(entry.name, entry.data, plan.limits) or []
-        except notebooks.Unreadable as error:
-            results.append(NotFound(source, "unreadable", f"{entry.name} {error}."))
-            continue
-        answers = {h.grade_id: h.source for h in handed}
-        cells = tuple(
-            Cell(c, c.cell_type, answers.get(c.grade_id, c.released) if c.solution else c.source)
-            for c in source.cells
-        )
-        results.append(Found(source, entry.name, cells))
-    own = {str(e.path): e.data for e in entries if e.path.suffix != ".ipynb"}
-    return Submission(tuple(results), own | plan.files)
+        return _refused(plan, str(error))
+    piles, others = sort_files(plan, entries)
+    chosen = [choose(pile, entries) for pile in piles]
+    python.forget()
+
+    # An archive of notebooks is only their wrapping; any other may be the student's data.
+    names = [copy.entry.name for pile in piles for copy in pile.copies]
+    others = [
+        e for e in others if not (e.archive and any(n.startswith(f"{e.name}/") for n in names))
+    ]
+    graded = [entry for _, entry in chosen if entry]
+    files, notes = beside(plan, others, graded)
+
+    unread = [*job.notes, *skipped]
+    results, about_files = [], listed(unread + notes)
+    for result, _ in chosen:
+        if isinstance(result, Found):
+            result, about_files = replace(result, repairs=result.repairs + about_files), ()
+        elif links := [note for note in unread if ".ipynb" in note or not graded]:
+            result = NotFound(result.source, "unreadable", " ".join([result.reason, *links[:5]]))
+        results.append(result)
+    return Submission(tuple(results), files)
+
+
+def _refused(plan: Plan, cause: str) -> Submission:
+    return Submission(tuple(NotFound(nb, "unreadable", cause) for nb in plan.notebooks), {})

@@ -6,14 +6,16 @@ import io
 import lzma
 import stat
 import tarfile
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from msgspec import Struct
 
-from gl.grading.intake.folder import CLUTTER, Allowance, PastLimit, valid_text
+from gl.grading.intake.folder import CHECKPOINTS, CLUTTER, Allowance, PastLimit, valid_text
 from gl.grading.records import Files, Limits
 
 DEPTH = 8
@@ -43,13 +45,19 @@ class Entry(Struct, frozen=True):
         hidden = any(part.startswith(".") or part == "__MACOSX" for part in self.path.parts)
         return hidden or self.name.endswith(("~", "-checkpoint.ipynb"))
 
+    @property
+    def home(self) -> PurePosixPath:
+        """The folder in which a notebook was worked on."""
+        folder = self.path.parent
+        return folder.parent if folder.name == CHECKPOINTS else folder
+
 
 def unpack(files: Files, given: Files, limits: Limits) -> tuple[list[Entry], list[str]]:
     """Every file, those in archives too, and notes on what was left out. Raises `PastLimit`."""
     allowance = Allowance(limits, "With its archives unpacked, the submission")
     allowance.spend(sum(map(len, files.values())), len(files))
     entries, notes = [], []
-    pending = [(name, _inside(name), data, 0) for name, data in files.items()]
+    pending = [(name, inside(name), data, 0) for name, data in files.items()]
     while pending:
         name, path, data, depth = pending.pop()
         members = None if data in given.values() else _members(path, data, allowance)
@@ -61,7 +69,7 @@ def unpack(files: Files, given: Files, limits: Limits) -> tuple[list[Entry], lis
         problem = ""
         try:
             for member, content in members:
-                inner = _inside(member)
+                inner = inside(member)
                 if content is None:
                     notes.append(f"{name}/{inner} is a link or a special file, and was not read.")
                 else:
@@ -75,9 +83,14 @@ def unpack(files: Files, given: Files, limits: Limits) -> tuple[list[Entry], lis
     return sorted(entries, key=lambda entry: entry.name), sorted(notes)
 
 
-def _inside(name: str) -> PurePosixPath:
+def inside(name: str) -> PurePosixPath:
     """`name` as a path that stays inside the submission."""
-    parts = valid_text(name).replace("\\", "/").replace("\0", "").split("/")
+    parts = (
+        unicodedata.normalize("NFC", valid_text(name))
+        .replace("\\", "/")
+        .replace("\0", "")
+        .split("/")
+    )
     return PurePosixPath("/".join(p for p in parts if p not in ("", ".", "..")) or "unnamed")
 
 
@@ -107,16 +120,24 @@ def _zip(data: bytes, allowance: Allowance) -> Members:
         ]
         allowance.spend(sum(info.file_size for info in infos), len(infos))
         for info in infos:
+            name = info.filename
+            with suppress(UnicodeError):  # a Mac writes UTF-8 names without saying so
+                name = name.encode("cp437").decode()
             if stat.S_ISLNK(info.external_attr >> 16):
-                yield info.filename, None
-            elif info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                with archive.open(info) as member:
-                    yield info.filename, member.read(info.file_size)
+                yield name, None
             else:
-                # zipfile puts no bound on one step of the other methods, so the steps are tiny.
-                with archive.open(info) as member:
-                    member.MIN_READ_SIZE = 1  # type: ignore[attr-defined]
-                    yield info.filename, b"".join(iter(lambda m=member: m.read(32), b""))  # type: ignore[misc]
+                yield name, _unzipped(archive, info)
+
+
+def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    """No more than the size that the index states, which may be a lie."""
+    bounded = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    with archive.open(info) as member:
+        if bounded:
+            return member.read(info.file_size)
+        # For bzip2 and LZMA, zipfile inflates all that it reads at once, so it must read little.
+        member.MIN_READ_SIZE = 1  # type: ignore[attr-defined]
+        return b"".join(iter(lambda: member.read(32), b""))
 
 
 def _tar(data: bytes, allowance: Allowance) -> Members:

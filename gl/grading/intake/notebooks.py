@@ -7,13 +7,16 @@ from typing import Any
 from msgspec import Struct
 
 from gl.grading.intake import outputs
+from gl.grading.intake.archives import Entry
 from gl.grading.intake.outputs import mapping, text
+from gl.grading.intake.python import LONGEST
 from gl.grading.records import Json, Limits
 
 # NULs are for UTF-16, and the other bytes for byte-order marks.
 OPENING = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\{")
 NOTEBOOK_KEY = re.compile(rb'"(cells|worksheets|nbformat)"')
-CONTAINERS_PER_MB = 16_000  # each costs about 100 bytes once parsed
+# Parsing swells a JSON list, or a character of code, to about 100 bytes.
+PER_MB = 16_000
 
 
 class Unreadable(Exception):
@@ -32,9 +35,9 @@ class Handed(Struct, frozen=True):
     attachments: Json = {}
 
 
-def read(name: str, data: bytes, limits: Limits) -> list[Handed] | None:
+def read(entry: Entry, limits: Limits) -> list[Handed] | None:
     """The cells of a notebook, or None for a file that neither is one nor claims to be."""
-    claims = ".ipynb" in name.rpartition("/")[2].lower()
+    data, claims = entry.data, ".ipynb" in entry.path.name.lower()
     if not (claims or OPENING.match(data) and NOTEBOOK_KEY.search(data.replace(b"\0", b""))):
         return None
     document = mapping(_parse(data, limits))
@@ -47,7 +50,11 @@ def read(name: str, data: bytes, limits: Limits) -> list[Handed] | None:
             raise Unreadable("has no notebook cells")
         return None
     _limit_cells(len(cells), limits)
-    return [_cell(number, cell) for number, cell in enumerate(cells, 1) if _is_cell(cell)]
+    handed = [_cell(number, cell) for number, cell in enumerate(cells, 1) if _is_cell(cell)]
+    code = [len(cell.source) for cell in handed if cell.cell_type == "code"]
+    if sum(size for size in code if size <= LONGEST) > (most := PER_MB * limits.submission_mb):
+        raise Unreadable(f"has over {most} characters of code, the limit (c.Glkit.submission_mb)")
+    return handed
 
 
 def _is_cell(cell: Any) -> bool:
@@ -65,7 +72,7 @@ def _parse(data: bytes, limits: Limits) -> Any:
     too_deep = f"is nested deeper than the limit of {limits.nesting} levels (c.Glkit.nesting)"
     if len(data) > 1 << 20:  # what would take long to parse is measured first
         _limit_cells(data.count(b'"cell_type"'), limits)
-        if data.count(b"[") + data.count(b"{") > (most := CONTAINERS_PER_MB * limits.submission_mb):
+        if data.count(b"[") + data.count(b"{") > (most := PER_MB * limits.submission_mb):
             raise Unreadable(
                 f"has over {most} lists and objects, the limit (c.Glkit.submission_mb)"
             )
