@@ -123,7 +123,7 @@ class Child:
         try:
             reply = self._wait(memoryview(request), seconds, outputs)
         finally:
-            self.seconds_used += self._clock.read(last=True)
+            self.seconds_used += self._clock.stop()
         # The supervisor would notice too, but perhaps during the next cell, which is not to blame.
         if isinstance(reply, bytes) and time.monotonic() - began > _BRIEF_SECONDS:
             reply = usage.exceeded(self._started) or reply
@@ -139,19 +139,20 @@ class Child:
                     unsent = unsent[self._channel.send(unsent) :] if unsent else unsent
                 self._poll.register(self._channel, select.POLLIN | (len(unsent) and select.POLLOUT))
                 ready = dict(self._poll.poll(TICK * 1000))
-                if self._raw in ready:
-                    self._read_raw(outputs)
                 if ready.get(self._channel.fileno(), 0) & ~select.POLLOUT:
                     if not (data := self._channel.recv(_CHUNK)):
                         return "crash"
                     self._inbox += data
             except ConnectionError:
                 return "crash"
-            if (reply := self._read_frames(outputs)) is not None:
+            reply = self._read_frames(outputs)
+            if self._raw in (ready if reply is None else dict(self._poll.poll(0))):
+                self._read_raw(outputs)
+            if reply is not None:
                 return "protocol" if unsent else reply
             if outputs.flooded:
                 return "output"
-            if self._clock.read() > seconds:
+            if self._clock.so_far() > seconds:
                 return "timeout"
 
     def _read_raw(self, outputs: Outputs) -> None:

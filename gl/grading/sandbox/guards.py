@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import posix
 import pwd
 import signal
 import socket
@@ -102,7 +103,7 @@ class Guards:
         kept = held[1] & (1 << _CAP_DAC_READ_SEARCH) if self._abi else 0
         if user := self._user:
             for folder in (scratch, "."):
-                os.chown(folder, user.pw_uid, user.pw_gid)
+                posix.chown(folder, user.pw_uid, user.pw_gid)  # os.chown is a stand-in
             if kept:
                 kernel.prctl(kernel.SET_SECUREBITS, _NO_SETUID_FIXUP)
             os.setgroups([])

@@ -13,6 +13,7 @@ import re
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -35,12 +36,6 @@ def install(confined: bool) -> None:
         for name in ("chmod", "utime", "chown"):
             setattr(os, name, _skipped_in_scratch(getattr(os, name)))
         _keep_multiprocessing_private()
-
-
-def seed() -> None:
-    for name, prepare in _LIBRARIES.items():
-        if name in sys.modules:
-            prepare(sys.modules[name])
 
 
 def provide_colab(source: str) -> None:
@@ -92,7 +87,7 @@ def _keep_multiprocessing_private() -> None:
     import multiprocessing.heap
     import multiprocessing.synchronize
 
-    rebuild = _multiprocessing.SemLock._rebuild  # type: ignore[attr-defined]
+    rebuild = _multiprocessing.SemLock._rebuild
     pages = []
 
     def semaphore(kind: int, value: int, maximum: int, name: str, unlink: bool) -> object:
@@ -125,11 +120,26 @@ def _prepare_torch(torch: Any) -> None:
             del reducers[kind]
 
 
-_LIBRARIES = {"numpy.random": _prepare_numpy, "torch": _prepare_torch}
+def _prepare_templates(module: Any) -> None:
+    """Compile PyG's message-passing template once, not for each kind of layer in each child."""
+    loader = module.FileSystemLoader(os.path.join(os.path.dirname(module.__file__), "nn", "conv"))
+    shared, environment = module.Environment(loader=loader), module.Environment
+    with suppress(LookupError):
+        shared.get_template("propagate.jinja")
+    module.Environment = lambda loader: (
+        shared if loader.searchpath == shared.loader.searchpath else environment(loader=loader)
+    )
+
+
+_LIBRARIES = {
+    "numpy.random": _prepare_numpy,
+    "torch": _prepare_torch,
+    "torch_geometric.template": _prepare_templates,
+}
 
 
 class _AfterImport:
-    """Prepares a library also when only the student's own cell imports it."""
+    """Prepares a library, whether the warm parent or a student's cell is the first to import it."""
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
         if name not in _LIBRARIES or not (spec := PathFinder.find_spec(name, path)):
@@ -141,7 +151,8 @@ class _AfterImport:
 
         def execute_and_prepare(module: ModuleType) -> None:
             execute(module)
-            _LIBRARIES[name](module)
+            with suppress(AttributeError):  # another version must still import
+                _LIBRARIES[name](module)
 
         loader.exec_module = execute_and_prepare
         return spec

@@ -12,7 +12,7 @@ from pyseccomp import EQ, MASKED_EQ, NE, Arg
 
 from gl.grading.sandbox import kernel
 
-# Calls that act on the caller alone, on descriptors that it holds, or on paths that Landlock checks.
+# Calls that act on the caller alone, on descriptors that it holds, or on paths Landlock checks.
 _HARMLESS = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek sendfile splice
     copy_file_range close close_range dup dup2 dup3 pipe pipe2 flock fsync fdatasync ftruncate

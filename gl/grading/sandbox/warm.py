@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _LAZY_IMPORTS = {
     "gl.checks": ("gl.checks.serve",),
     "torch": ("torch._dynamo", "torch.profiler._cupti_monitor"),
-    "torch_geometric": ("jinja2",),
     "numpy": ("numpy.random", "numpy.ma", "numpy.testing"),
     "networkx": ("numpy", "scipy.sparse"),
 }
@@ -43,9 +42,10 @@ def main(settings: Settings, orders: socket.socket) -> NoReturn:
             from gl.grading.sandbox.guards import Guards
 
             guards = Guards(settings)
-        inherited = usage.resident_bytes("/proc/self")
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         gc.freeze()  # or a child's first collection would copy every page
+        kernel.use_huge_pages()
+        inherited = usage.resident_bytes("/proc/self")
         while descriptors := socket.recv_fds(orders, 1, 3)[1]:
             if os.fork() == 0:
                 orders.close()
@@ -69,7 +69,7 @@ def _warm_up(settings: Settings) -> Shell:
         for name in lazy if library in sys.modules else ():
             _try_import(name)
     cells.rehearse(shell)
-    standins.seed()
+    sys.stdout.flush()
     # As in a Jupyter kernel, a file beside the notebook cannot hide the standard library.
     installed = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
     sys.path.insert(next(installed, len(sys.path)), "")
