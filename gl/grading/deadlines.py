@@ -14,9 +14,11 @@ from sqlalchemy import func, select, update
 from traitlets.config import Config
 
 from gl.errors import Refusal
+from gl.grading import tables as t
 from gl.grading import times
 from gl.grading.config import CONFIG_FILE, Course
 from gl.grading.receipt import TIMESTAMP_FILE, read_receipt
+from gl.grading.scores import counted
 
 PLUGIN = "gl.grading.deadlines.PercentPerDay"
 DAY = 24 * 60 * 60
@@ -167,14 +169,12 @@ def apply_penalties(course: Course, gradebook: api.Gradebook, assignment: str) -
 
 
 def _scores(gradebook: api.Gradebook, assignment: str) -> dict[str, float]:
-    # nbgrader's own SubmittedNotebook.score scans every grade once for each notebook.
+    """What counts in each submitted notebook."""
     rows = gradebook.db.execute(
-        select(api.Grade.notebook_id, func.sum(api.Grade.score))
-        .join(api.SubmittedNotebook, api.Grade.notebook)
-        .join(api.Notebook, api.SubmittedNotebook.notebook)
-        .join(api.Assignment, api.Notebook.assignment)
-        .where(api.Assignment.name == assignment)
-        .group_by(api.Grade.notebook_id)
+        select(t.grades.c.notebook_id, func.coalesce(func.sum(counted), 0))
+        .select_from(t.marks_of(t.grades))
+        .where(t.submissions.c.assignment_id == t.assignment_id(assignment))
+        .group_by(t.grades.c.notebook_id)
     )
     return {row[0]: row[1] for row in rows}
 

@@ -17,8 +17,9 @@ class Receipt(msgspec.Struct, frozen=True):
     digest: str  # of the files
     attempt: int = 0  # larger for a later attempt; 0 where the download does not tell
     late: bool | None = None  # as the LMS marked it; None where it does not say
+    time: datetime | None = None  # as the LMS gave it; timestamp.txt is what counts
     zone_assumed: bool = False  # the LMS gave a local time, and the course had no time zone
-    paths: tuple[str, ...] = ()  # in the download
+    prefix: str = ""  # how the LMS wants the names of returned files to start
     version: int = 1
 
 

@@ -1,0 +1,18 @@
+"""Between the course and Canvas, Moodle or Blackboard.
+
+In: `download` names the files of a bulk download, `people` finds whose they are, and `importing`
+puts them in submitted/. Out: `sheet` fills a grade sheet and `pack` zips the feedback.
+`table` and `classlist` read the spreadsheets for both; `schedule` sets deadlines.
+"""
+
+from msgspec import Struct
+
+CANVAS, MOODLE, BLACKBOARD = "Canvas", "Moodle", "Blackboard"
+
+
+class Outcome(Struct, frozen=True):
+    """What a command did."""
+
+    summary: str
+    notes: tuple[str, ...] = ()  # what needs a person
+    content: bytes = b""
