@@ -31,5 +31,6 @@ def set_defaults(c: Config, config_file: str) -> None:
     # A rubric stands in a locked cell after the written answer, not in a task cell.
     c.ClearMarkScheme.enforce_metadata = False
 
+    c.GenerateAssignment.exporter_class = "gl.course.generate.ReleaseExporter"
     autograde.configure(c)
     feedback.configure(c)

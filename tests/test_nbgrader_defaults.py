@@ -1,0 +1,57 @@
+import csv
+import shutil
+import subprocess
+import sys
+
+from gl.course import bundle, init, release
+from gl.grading import config
+from tests.support import REPO, fill, load, run, save
+
+EDGES = "def edge_count(degrees):\n    return sum(degrees) // 2"
+
+
+def test_loading_the_config_imports_neither_nbgrader_nor_numpy(tmp_path):
+    script = f"""
+import sys
+from traitlets.config.loader import PyFileConfigLoader
+c = PyFileConfigLoader("nbgrader_config.py", path={str(REPO)!r}).load_config()
+print(c.CourseDirectory.root, *({{"nbgrader", "numpy", "torch"}} & sys.modules.keys()))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.strip() == str(REPO.resolve())
+
+
+def test_the_stock_loop_works_in_a_fresh_course(tmp_path):
+    root, desk = tmp_path / "course", tmp_path / "desk"
+    init.start(root)
+    desk.mkdir()
+    shutil.copy(REPO / "nbgrader_config.py", root)
+
+    def nbgrader(*args, expect=0):
+        flag = f"--config={root / 'nbgrader_config.py'}"
+        return run("nbgrader", *args, flag, cwd=desk, expect=expect)
+
+    nbgrader("generate_assignment", "example")
+    released = bundle.read(root / "release/example")
+    assert released == release.make(config.load(root), "example")
+    (root / "source/example/triangles.py").write_text("### BEGIN SOLUTION")
+    refused = nbgrader("generate_assignment", "example", "--force", expect=1)
+    assert "triangles.py holds a model answer" in refused.stderr
+    assert bundle.read(root / "release/example") == released
+    (root / "source/example/triangles.py").unlink()
+
+    nbgrader("release_assignment", "example")
+    nbgrader("fetch_assignment", "example")
+    work = desk / "example/triangles.ipynb"
+    save(work, fill(load(work), house_degrees="house_degrees = [2, 2, 3, 3, 2]", edge_count=EDGES))
+    nbgrader("submit", "example")
+    nbgrader("collect", "example")
+    nbgrader("autograde", "example")
+    nbgrader("generate_feedback", "example")
+    nbgrader("release_feedback", "example")
+    nbgrader("fetch_feedback", "example")
+    [page] = desk.glob("example/feedback/*/triangles.html")
+    assert "petersen" not in page.read_text()
+    nbgrader("export")
+    [row] = csv.DictReader((desk / "grades.csv").read_text().splitlines())
+    assert (row["score"], row["max_score"]) == ("4.0", "10.0")
