@@ -12,7 +12,7 @@ from gl.grading import intake, source, workers
 from gl.grading import plan as plans
 from gl.grading.config import Course
 from gl.grading.intake.folder import valid_text
-from gl.grading.records import Found, Job, Mark, NotebookReport, Plan, Standing
+from gl.grading.records import Found, Job, Mark, NotebookReport, Plan, Standing, Status
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def attempt(
     if report.state != "graded":
         raise Refusal(f"{notebook.name} could not be graded. {report.reason}")
     marks = tuple(Mark(report.name, g.grade_id, g.points, g.score) for g in report.grades)
-    state = "needs-marking" if any(mark.score is None for mark in marks) else "graded"
+    state: Status = "needs-marking" if any(mark.score is None for mark in marks) else "graded"
     standing = Standing(job.student, state, "", None, sum(m.points for m in marks), marks=marks)
     folders = (course.folder("source", plan.assignment), notebook.parent)
     work = Work(plan.assignment, standing, (report,), {}, source.regions(course)[1:], folders)

@@ -106,7 +106,7 @@ def test_attachments_are_pictures_and_a_missing_one_breaks_nothing():
         "b.html": {"text/html": "AAAA"},
         "c.png": {"image/png": '" onerror="x()'},
     }
-    source = '![](attachment:a.png) <img src="attachment:a.png"> ![](attachment:b.html) ![](attachment:c.png)'
+    source = '<img src="attachment:a.png">' + "".join(f" ![](attachment:{n})" for n in attachments)
     soup = in_formgrader(source, attachments=attachments)
     assert [img["src"] for img in soup.select("img[src]")] == ["data:image/png;base64,AAAA"] * 2
 

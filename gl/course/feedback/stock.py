@@ -3,6 +3,7 @@
 from typing import Any
 
 from nbconvert.exporters import Exporter
+from nbgrader.converters import GenerateFeedback
 
 from gl.course.feedback import batch
 from gl.course.feedback.page import Work
@@ -14,13 +15,14 @@ from gl.grading.records import Files, Json
 class FeedbackExporter(Exporter):
     """For `GenerateFeedback.exporter_class`."""
 
-    def __init__(self, **keywords: Any) -> None:
-        super().__init__(file_extension=".html", **keywords)
+    def __init__(self, parent: GenerateFeedback, **keywords: Any) -> None:
+        super().__init__(parent=parent, file_extension=".html", **keywords)
+        self._course = Course(self.config, parent.coursedir)
         self._works: dict[str, dict[str, Work]] = {}
         self._latest: tuple[Work | None, Files] = None, {}
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Json]:
-        course, names = Course(self.config, self.parent.coursedir), resources["nbgrader"]
+        course, names = self._course, resources["nbgrader"]
         if (assignment := names["assignment"]) not in self._works:
             self._works[assignment] = batch.gather(course, assignment)
         work = self._works[assignment][names["student"]]
