@@ -42,6 +42,14 @@ def assess(check: Check, ask: Ask, points: float) -> Verdict:
     )
 
 
+def earns_everything(check: Check, ask: Ask) -> bool:
+    """Quicker than a verdict, since it ends at the first lost point."""
+    scoring = [c for c in check.criteria if c.weight] or check.criteria
+    with warnings.catch_warnings(action="ignore"):
+        found = (c.trials(Answer(check.answer, ask, check.seed)) for c in scoring)
+        return not any(trial.problem for trials in found for trial in trials)
+
+
 def _results(check: Check, trials: Trials, points: float) -> tuple[Result, ...]:
     gone = [Trial(problem=Failed(UNDEFINED, f"`{check.answer}` is no longer defined."))]
     found = {c.name: trials.setdefault(c.name, gone * len(c.cases)) for c in check.criteria}

@@ -19,9 +19,15 @@ def digest(value: object) -> str:
 def software() -> str:
     """Python, gl's own code and every installed package, since a student may import any."""
     installed = {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
-    code = {
-        name.as_posix(): path.read_bytes()
-        for path in _PACKAGE.rglob("*.py")
-        if (name := path.relative_to(_PACKAGE)).parts[0] not in _NO_EFFECT_ON_GRADES
-    }
-    return digest((sys.version_info[:3], sorted(installed), code))
+    return digest((sys.version_info[:3], sorted(installed), code()))
+
+
+def code() -> str:
+    """The part of gl that can change a grade."""
+    return digest(
+        {
+            name.as_posix(): path.read_bytes()
+            for path in _PACKAGE.rglob("*.py")
+            if (name := path.relative_to(_PACKAGE)).parts[0] not in _NO_EFFECT_ON_GRADES
+        }
+    )

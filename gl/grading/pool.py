@@ -1,0 +1,78 @@
+"""Worker processes on this machine. They judge, and share one warm parent for students' code."""
+
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from multiprocessing.connection import Connection
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+
+from gl.grading.records import Job, Plan, Report
+from gl.grading.run import grade_student
+from gl.grading.sandbox import Sandbox, WarmParent
+
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+_work: tuple[Sandbox, Plan]  # in a worker
+
+
+class Pool:
+    def __init__(self, plan: Plan, processes: int | None, confinement: dict[str, Any]) -> None:
+        self.slots = processes or _cores()
+        self._plan = plan
+        self._parent = WarmParent(plan.modules, **confinement)
+        # Workers fork from a server that imports the judge's libraries once.
+        self._context = multiprocessing.get_context("forkserver")
+        self._context.set_forkserver_preload([__name__, *_judge_modules(plan)])
+        with patch.dict(os.environ, ONE_THREAD):
+            multiprocessing.forkserver.ensure_running()
+        self._lifeline, self._held_end = self._context.Pipe(duplex=False)
+        self._executor = self._start()
+
+    def _start(self) -> ProcessPoolExecutor:
+        given = (self._parent.address, self._plan, self._lifeline)
+        return ProcessPoolExecutor(self.slots, self._context, _begin, given)
+
+    def submit(self, job: Job) -> Future[Report]:
+        try:
+            return self._executor.submit(_grade, job)
+        except BrokenExecutor:
+            self._executor = self._start()
+            return self._executor.submit(_grade, job)
+
+    def close(self) -> None:
+        self._held_end.close()
+        self._executor.shutdown(cancel_futures=True)
+        self._lifeline.close()
+        self._parent.close()
+
+
+def _cores() -> int:
+    me = psutil.Process()
+    return len(me.cpu_affinity()) if hasattr(me, "cpu_affinity") else os.cpu_count() or 1
+
+
+def _judge_modules(plan: Plan) -> list[str]:
+    tests = "\n".join(c.source for nb in plan.notebooks for c in nb.cells if c.judged)
+    used = [module for module in plan.modules if module in tests]
+    return ["gl.checks.assess", *used] if tests else []
+
+
+def _begin(address: str, plan: Plan, lifeline: Connection) -> None:
+    global _work
+    _work = Sandbox(address), plan
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_grader() -> None:
+        lifeline.poll(None)  # its other end closes however the grader ends
+        os._exit(0)
+
+    threading.Thread(target=end_with_grader, daemon=True).start()
+
+
+def _grade(job: Job) -> Report:
+    return grade_student(*_work, job)
