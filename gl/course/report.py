@@ -16,6 +16,7 @@ from gl.errors import Refusal
 from gl.grading import plan as plans
 from gl.grading import status, store
 from gl.grading.config import Course
+from gl.grading.intake.outputs import text
 from gl.grading.receipt import replace_file
 from gl.grading.records import Json, Plan, Report, Standing
 
@@ -23,7 +24,7 @@ SUSPECT = 0.75  # of those who tried; when so many fail, look at the test before
 ENOUGH = 5  # attempts, below which a share says little
 STRUGGLING = 0.4  # of the points marked so far
 BINS = 10
-FAILED_LINE = re.compile(r"^-*> *\d+ (.*)", re.MULTILINE)
+FRAME = re.compile(r", line (\d{1,6})")
 
 
 @dataclass
@@ -139,18 +140,18 @@ def _questions(
 def _errors(graded: Path) -> dict[str, str]:
     """A plain test has no verdict, so the way in which it failed is its error and the line."""
     cells = msgspec.json.decode(graded.read_bytes())["cells"] if graded.is_file() else []
-    return {
-        cell["metadata"].get("nbgrader", {}).get("grade_id", ""): next(
-            (_error(output) for output in cell.get("outputs", ()) if "ename" in output), ""
-        )
-        for cell in cells
-    }
+    return {c["metadata"].get("nbgrader", {}).get("grade_id", ""): _error(c) for c in cells}
 
 
-def _error(output: Json) -> str:
-    line = FAILED_LINE.search(strip_ansi("\n".join(output["traceback"])))
-    said = f"{output['ename']}: {output['evalue']:.200}".removesuffix(": ")
-    return f"{said}, at {line[1].strip():.200}" if line else said
+def _error(cell: Json) -> str:
+    for output in cell.get("outputs", ()):
+        if "ename" in output:
+            said = f"{output['ename']}: {output['evalue']:.200}".removesuffix(": ")
+            frame = FRAME.search(strip_ansi("\n".join(output["traceback"])))
+            lines = dict(enumerate(text(cell["source"]).split("\n"), 1))
+            line = frame and lines.get(int(frame[1]))
+            return f"{said}, at {line.strip():.200}" if line else said
+    return ""
 
 
 def _bins(totals: list[float], possible: float) -> list[int]:

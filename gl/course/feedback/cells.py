@@ -42,10 +42,7 @@ def label(words: str) -> Markup:
 
 
 def outputs(cell: Json) -> Markup:
-    shown = Markup().join(map(_output, cell.get("outputs", ())))
-    if shown and cell["metadata"].get("glkit", {}).get("saved"):
-        return label("As you saved it; this cell was not run again.") + shown
-    return shown
+    return Markup().join(map(_output, cell.get("outputs", ())))
 
 
 def _output(output: Json) -> Markup:

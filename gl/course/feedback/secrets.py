@@ -4,6 +4,7 @@ It works from the graded notebook's own text, so it holds however source/ has ch
 """
 
 import builtins
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -14,6 +15,7 @@ from gl.grading.records import Json
 from gl.grading.source import Region
 
 SHORTEST_SECRET = 8  # characters; a line such as `else:` gives nothing away
+QUOTED = re.compile(r"""(?<=["'}])[^"'{}\n]+(?=["'{])""")  # the fixed parts of a message
 WITHHELD = "[a line of a hidden test]"
 
 
@@ -47,7 +49,7 @@ def is_students(cell: Json) -> bool:
 def _split(
     source: str, regions: tuple[Region, ...], students: bool
 ) -> tuple[str, tuple[str, ...] | None]:
-    """The text to show, and the telling lines of the rest, or None if nothing is hidden."""
+    """The text to show, and the lines and messages of the rest, or None if nothing is hidden."""
     if not any(region.begin in source or region.end in source for region in regions):
         return source, None
     shown, hidden = source, []
@@ -60,7 +62,8 @@ def _split(
         if students:
             return source, None
         shown, hidden = "", source.split("\n")
-    return shown, tuple(line for line in map(str.strip, hidden) if len(line) >= SHORTEST_SECRET)
+    pieces = map(str.strip, [*hidden, *QUOTED.findall("\n".join(hidden))])
+    return shown, tuple(piece for piece in pieces if len(piece) >= SHORTEST_SECRET)
 
 
 def _kind_only(error: Json) -> Json:

@@ -63,7 +63,7 @@ def test_a_page_teaches_and_tells_no_secret(root):
     }
     verdict = wrong.find(id="q-degrees_test")
     assert "reads edge weights" in verdict.text
-    assert verdict.svg.circle
+    assert "A graph with 3 nodes" in verdict.svg["aria-label"]
     plain = wrong.find(id="q-double_test").text
     assert "assert double(0) == 0" in plain
     assert "AssertionError" in plain
