@@ -53,7 +53,6 @@ def set_copies_aside(draft: Draft) -> None:
     guide = draft.guide
     claims = {p: index for index, positions in draft.copies.items() for p in positions}
     anchors = draft.anchors()
-    before_test = {i for a, task in guide.tasks.items() for i in range(a, task.tests_from)}
     for position in draft.own():
         cell = draft.cells[position]
         index = _original(draft, position, claims.get(position))
@@ -63,10 +62,10 @@ def set_copies_aside(draft: Draft) -> None:
             continue
         source = guide.cells[index]
         beside = abs(draft.positions.get(index, -2) - position) == 1
-        if source.cell_type == "code" and not (source.is_test or source.skipped):
-            # Elsewhere, running given code again is how a student gets fresh data.
-            if not (source.locked and (beside or anchors[position] in before_test)):
-                continue
+        # Elsewhere, running given code again is how a student gets fresh data.
+        accident = source.locked and (beside or anchors[position] in guide.before_test)
+        if source.cell_type == "code" and not (source.is_test or source.skipped or accident):
+            continue
         draft.repair(f"{draft.name(position)} was a copy of {guide.label(index)}, and was not run.")
         if not set(lines(cell.source)) <= set(guide.lines[index]):
             draft.switch_off(position)

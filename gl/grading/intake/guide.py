@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gl.grading.intake import python
@@ -32,7 +33,6 @@ class Task:
     stub: tuple[Statement, ...]
     tests_from: int  # the index of its first test
     region: range  # the source cells below which a new cell belongs to this question
-    siblings: tuple[int, ...]  # the answers that share its tests
 
 
 class Guide:
@@ -67,6 +67,11 @@ class Guide:
         for i, task in self.tasks.items():
             for name in task.names:
                 self.owners.setdefault(name, []).append(i)
+        self.questions_at: dict[int, list[int]] = {}
+        for i, task in self.tasks.items():
+            for near in task.region if any(len(self.owners[n]) > 1 for n in task.names) else ():
+                self.questions_at.setdefault(near, []).append(i)
+        self.before_test = {i for a, task in self.tasks.items() for i in range(a, task.tests_from)}
         self.stub_keys = {part.key for task in self.tasks.values() for part in task.stub}
         self.stub_names = python.bound(p for task in self.tasks.values() for p in task.stub)
         self.names = python.bound(p for parts in self.code.values() for p in parts)
@@ -81,6 +86,9 @@ class Guide:
     def is_work(self, part: Statement) -> bool:
         """Whether a statement is a student's, and not one of a stub."""
         return not (part.hollow or part.gives_up or part.key in self.stub_keys)
+
+    def work(self, parts: Iterable[Statement]) -> list[Statement]:
+        return [part for part in parts if self.is_work(part)]
 
     def label(self, index: int) -> str:
         cell = self.cells[index]
@@ -102,11 +110,12 @@ class Guide:
         return questions
 
     def _tasks(self) -> dict[int, Task]:
-        known, wanted = set(BUILT_IN), defaultdict(frozenset)
+        known = set(BUILT_IN)
+        wanted: dict[int, Names] = defaultdict(frozenset)
         for i, parts in self.code.items():
             cell = self.cells[i]
             if cell.is_test and (cell.judged or python.ANYTHING not in known):
-                wanted[i] = self.needs[i] - known - BUILT_IN
+                wanted[i] = self.needs[i] - known
             if not (cell.skipped or cell.judged):
                 known |= python.bound(parts) - wanted[i]
         tasks, start = {}, -1
@@ -115,14 +124,14 @@ class Guide:
             next_is_answer = end + 1 < len(self.cells) and self.cells[end + 1].solution
             region = range(start, end if next_is_answer else end + 1)
             unbound = frozenset().union(*(wanted[i] for i in tests))
-            siblings, first = tuple(answers), tests[0] if tests else len(self.cells)
+            first = tests[0] if tests else len(self.cells)
             for i in answers:
                 stub = python.statements(self.cells[i].released)
                 names = python.bound(p for p in stub if p.hollow or GAP.search(p.text))
                 if not names or any(part.gives_up for part in stub):
                     names |= unbound
                 names = names or python.bound(part for part in stub if part.defines)
-                tasks[i] = Task(names, stub, first, region, siblings)
+                tasks[i] = Task(names, stub, first, region)
             start = end
         return tasks
 

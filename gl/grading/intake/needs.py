@@ -75,7 +75,7 @@ class _Run:
                 source = self.draft.guide.cells[index]
                 edited = not source.solution and cell.source != source.source
                 if (edited or position < lowest) and not (source.is_test or source.skipped):
-                    work = filter(self.draft.guide.is_work, python.statements(cell.source))
+                    work = self.draft.guide.work(python.statements(cell.source))
                     spares.append(Spare(self.draft.name(position), tuple(work), position))
                 lowest = max(lowest, position if source.solution else -1)
         return spares
@@ -101,7 +101,7 @@ class _Run:
         self.cells.append(cell)
 
     def _until_failure(self, parts: tuple[Statement, ...], position: int) -> tuple[Statement, ...]:
-        """The part of a helper cell that can run this early. The rest is tried again when needed."""
+        """The part of a helper cell that can run this early; the rest waits until needed."""
         guide, bound = self.draft.guide, set[str]()
         for number, part in enumerate(parts):
             for name in part.needs - BUILT_IN - bound:

@@ -87,7 +87,7 @@ def _gather(draft: Draft, index: int) -> bool:
     guide, label = draft.guide, draft.guide.label(index)
     position = draft.positions.get(index)
     worked = position is not None and _worked(draft, index, position)
-    if position is not None and draft.cells[position].cell_type == "code":
+    if position is not None and draft.cells[position].cell_type != "markdown":
         draft.repair(f"{label} was made a Markdown cell again.")
     # A rubric's cell follows its answer, and looks empty to the student.
     after = guide.cells[index + 1 : index + 2]
@@ -101,7 +101,9 @@ def _gather(draft: Draft, index: int) -> bool:
         if worked:
             found = [p for p, q in zip(found, run, strict=False) if p == q]
             found = [p for p in found if draft.cells[p].cell_type == "markdown"]
-        draft.dropped.update(p for p in run if draft.unchanged(index, p))
+        for stub in (p for p in run if draft.unchanged(index, p)):
+            draft.dropped.add(stub)
+            draft.repair(f"{draft.name(stub)} held a leftover stub, which was taken out.")
         cells = [draft.cells[p] for p in found]
         typed_in = near != index and guide.cells[near].cell_type != "code"
         if typed_in and given.only_added_to(draft, near) and given.added(draft, near).strip():

@@ -123,3 +123,8 @@ def tarred(files, mode="w:gz"):
             info.size = len(data)
             archive.addfile(info, io.BytesIO(data))
     return buffer.getvalue()
+
+
+def score(report):
+    assert report.state == "graded", report.reason
+    return sum(grade.score for grade in report.grades if grade.grade_id != "why")

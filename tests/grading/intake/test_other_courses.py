@@ -1,0 +1,105 @@
+"""Ways to write an assignment that the homework of the other tests does not use."""
+
+import pytest
+
+from gl.grading import config
+from gl.grading import plan as plans
+from gl.grading.intake import receive
+from gl.grading.records import Job
+from tests.grading.intake import damage
+from tests.grading.intake.homework import at, released, saved, solution
+from tests.support import answer, cell, fill, graded, make_course, notebook, written
+
+SOURCE = notebook(
+    cell("rate = 1"),
+    cell("Set `result` to the first number.", "markdown"),
+    answer("first", solution("", "result = 1", "")),
+    graded("first_test", "assert result == 1, 'first'"),
+    cell("Set `result` to the second number.", "markdown"),
+    answer("second", solution("", "result = 2", "")),
+    graded("second_test", "assert result == 2, 'second'"),
+    answer(
+        "pair", solution("def up(x):\n", "return x") + "\n" + solution("def down(x):\n", "return x")
+    ),
+    graded("pair_test", "assert up(down(1)) == 1"),
+    cell("Say what the first number means.", "markdown"),
+    written("meaning", "One."),
+    cell("Say what the second number is for.", "markdown"),
+    written("purpose", "Two."),
+    cell("Draw a graph of your own.", "markdown", "draw", task=True, locked=True, points=2),
+)
+
+
+@pytest.fixture(scope="module")
+def plan(tmp_path_factory):
+    return plans.build(config.load(make_course(tmp_path_factory.mktemp("c"), {"a": SOURCE})), "ps1")
+
+
+@pytest.fixture
+def blank(plan):
+    return released(plan.notebooks[0])
+
+
+def line_up(plan, nb):
+    (found,) = receive(plan, Job("student-001", {"a.ipynb": saved(nb)})).notebooks
+    return found
+
+
+def answers(found):
+    cells = (c for c in found.cells if c.origin and c.origin.solution and not c.untouched)
+    return {c.origin.grade_id: c.source for c in cells}
+
+
+@pytest.mark.parametrize("metadata", [lambda nb: None, damage.metadata_and_ids_gone])
+@pytest.mark.parametrize("question", ["first", "second"])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_reused_name_goes_to_the_question_beside_it(plan, blank, metadata, question, offset):
+    blank["cells"].insert(at(blank, question) + offset, cell("result = 7"))
+    metadata(blank)
+    assert answers(line_up(plan, blank)) == {question: "result = 7"}
+
+
+def test_a_blank_answer_does_not_take_another_questions(plan, blank):
+    found = line_up(plan, fill(blank, second="result = 2"))
+    assert (answers(found), found.repairs) == ({"second": "result = 2"}, ())
+
+
+def test_one_of_two_functions_written_in_a_new_cell(plan, blank):
+    pair = blank["cells"][at(blank, "pair")]
+    pair["source"] = pair["source"].replace("raise NotImplementedError()", "return x + 1", 1)
+    blank["cells"].insert(0, cell("def down(x):\n    return x - 1"))
+    found = line_up(plan, blank)
+    assert answers(found) == {"pair": "def up(x):\n    # YOUR CODE HERE\n    return x + 1"}
+    assert found.cells[0].source == "def down(x):\n    return x - 1"
+
+
+@pytest.mark.parametrize("metadata", [lambda nb: None, damage.metadata_and_ids_gone])
+def test_an_unlocked_cell_runs_as_the_student_left_it(plan, blank, metadata):
+    blank["cells"][0]["source"] = "rate = max(0.5, 0.125)"
+    metadata(blank)
+    assert [c.source for c in line_up(plan, blank).cells if "rate" in c.source] == [
+        "rate = max(0.5, 0.125)"
+    ]
+
+
+def test_a_copied_cell_may_answer_the_next_written_question(plan, blank):
+    nb = fill(blank, meaning="It counts loops.")
+    nb["cells"][at(nb, "purpose")] = nb["cells"][at(nb, "meaning")] | {"source": "For edges."}
+    assert answers(line_up(plan, nb)) == {"meaning": "It counts loops.", "purpose": "For edges."}
+
+
+def test_two_versions_of_a_written_answer_are_both_shown(plan, blank):
+    nb = fill(blank, meaning="It counts loops.")
+    nb["cells"].insert(11, nb["cells"][10] | {"source": "It counts no loops."})
+    found = line_up(plan, nb)
+    assert answers(found) == {"meaning": "It counts loops.\n\nIt counts no loops."}
+    assert "cell 11 and cell 12" in found.flags[0]
+
+
+def test_what_was_typed_into_a_task_is_kept_with_its_picture(plan, blank):
+    picture = {"g.png": {"image/png": "AAAA"}}
+    blank["cells"][-1]["source"] += "\n\n![](attachment:g.png)"
+    blank["cells"][-1]["attachments"] = picture
+    task, typed = line_up(plan, blank).cells[-2:]
+    assert task.source == "Draw a graph of your own."
+    assert (typed.source, typed.attachments) == ("![](attachment:g.png)", picture)
