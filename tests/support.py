@@ -82,3 +82,24 @@ def run(program, *args, cwd, expect=0):
 
 def glkit(*args, cwd, expect=0):
     return run("glkit", *args, cwd=cwd, expect=expect)
+
+
+def names_in(notebook, lessons=()):
+    """Run the setup and model answers of source/`notebook`.ipynb here, with these lesson cells."""
+    names = {}
+    for c in load(REPO / "source" / f"{notebook}.ipynb")["cells"]:
+        skipped = "lesson" in c["metadata"].get("tags", ()) and c["id"] not in lessons
+        is_test = c["metadata"].get("nbgrader", {}).get("grade")
+        if c["cell_type"] == "code" and not skipped and not is_test:
+            exec("".join(c["source"]), names)
+    return names
+
+
+def points_in(assignment):
+    """The points of each question of a source assignment, by cell type: code is automatic."""
+    points = {"code": [], "markdown": []}
+    for path in (REPO / "source" / assignment).glob("*.ipynb"):
+        for c in load(path)["cells"]:
+            if c["metadata"].get("nbgrader", {}).get("grade"):
+                points[c["cell_type"]].append(c["metadata"]["nbgrader"]["points"])
+    return points
