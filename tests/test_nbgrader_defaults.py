@@ -2,6 +2,9 @@ import csv
 import shutil
 import subprocess
 import sys
+from functools import partial
+
+import pytest
 
 from gl.course import bundle, init, release
 from gl.grading import config
@@ -21,29 +24,36 @@ print(c.CourseDirectory.root, *({{"nbgrader", "numpy", "torch"}} & sys.modules.k
     assert printed.strip() == str(REPO.resolve())
 
 
-def test_the_stock_loop_works_in_a_fresh_course(tmp_path):
-    root, desk = tmp_path / "course", tmp_path / "desk"
-    init.start(root)
-    desk.mkdir()
-    shutil.copy(REPO / "nbgrader_config.py", root)
+@pytest.fixture
+def root(tmp_path):
+    init.start(tmp_path / "course")
+    shutil.copy(REPO / "nbgrader_config.py", tmp_path / "course")
+    return tmp_path / "course"
 
-    def nbgrader(*args, expect=0):
-        flag = f"--config={root / 'nbgrader_config.py'}"
-        return run("nbgrader", *args, flag, cwd=desk, expect=expect)
 
-    nbgrader("generate_assignment", "example")
+def test_generate_assignment_is_held_to_the_checks_of_a_release(root):
+    run("nbgrader", "generate_assignment", "example", cwd=root)
     released = bundle.read(root / "release/example")
     assert released == release.make(config.load(root), "example")
     (root / "source/example/triangles.py").write_text("### BEGIN SOLUTION")
-    refused = nbgrader("generate_assignment", "example", "--force", expect=1)
+    refused = run("nbgrader", "generate_assignment", "example", "--force", cwd=root, expect=1)
     assert "triangles.py holds a model answer" in refused.stderr
     assert bundle.read(root / "release/example") == released
-    (root / "source/example/triangles.py").unlink()
 
+
+@pytest.mark.slow
+def test_the_stock_loop_works_in_a_fresh_course_from_another_folder(root, monkeypatch):
+    monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(root))
+    desk = root.with_name("desk")
+    desk.mkdir()
+    nbgrader = partial(run, "nbgrader", cwd=desk)
+
+    nbgrader("generate_assignment", "example")
     nbgrader("release_assignment", "example")
     nbgrader("fetch_assignment", "example")
     work = desk / "example/triangles.ipynb"
     save(work, fill(load(work), house_degrees="house_degrees = [2, 2, 3, 3, 2]", edge_count=EDGES))
+    assert "failed on 1 cell" in nbgrader("validate", work).stdout
     nbgrader("submit", "example")
     nbgrader("collect", "example")
     nbgrader("autograde", "example")

@@ -3,41 +3,31 @@
 import ast
 import re
 
+from gl.grading.names import scope
+
 _MAGIC = re.compile(r"^([ \t]*)[%!](?![= ]).*", re.M)
 
 
 def parse(code: str) -> ast.Module:
     """The cell's syntax tree without its magics; an empty one if it is not Python."""
-    for text in (code, _MAGIC.sub(r"\1pass", code)):
-        try:
-            return ast.parse(text)
-        except (SyntaxError, ValueError):
-            continue
-    return ast.Module([], [])
+    try:
+        return ast.parse(_plain(code))
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
 
 
 def defined(code: str) -> set[str]:
-    """The names that a cell defines or assigns to, imports and locals apart."""
-    names = set()
-    todo: list[ast.AST] = [parse(code)]
-    while todo:
-        match todo.pop():
-            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-                names.add(name)
-            case ast.Name(id=name, ctx=ast.Store()):
-                names.add(name)
-            case ast.Attribute(ast.Name(id=name), ctx=ast.Store()):
-                names.add(name)
-            case ast.Subscript(ast.Name(id=name), ctx=ast.Store()):
-                names.add(name)
-            case ast.comprehension():
-                pass
-            case node:
-                todo.extend(ast.iter_child_nodes(node))
-    return names
+    """The global names that a cell binds, other than by importing them."""
+    aliases = (node for node in ast.walk(parse(code)) if isinstance(node, ast.alias))
+    imported = {alias.asname or alias.name.partition(".")[0] for alias in aliases}
+    return set(scope(_plain(code)).bound) - imported
 
 
 def used(code: str) -> set[str]:
     """The names that a cell takes from other cells."""
-    names = {node.id for node in ast.walk(parse(code)) if isinstance(node, ast.Name)}
-    return names - defined(code)
+    names = scope(_plain(code))
+    return set(names.read - names.bound)
+
+
+def _plain(code: str) -> str:
+    return _MAGIC.sub(r"\1pass", code)

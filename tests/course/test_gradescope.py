@@ -6,6 +6,7 @@ import subprocess
 import sysconfig
 import tempfile
 import venv
+import zipfile
 from pathlib import Path
 
 import jsonschema
@@ -13,8 +14,6 @@ import pytest
 
 from gl.course import init
 from tests.support import fill, glkit, load, save
-
-pytestmark = pytest.mark.skipif(not shutil.which("unzip"), reason="needs unzip")
 
 # From "Output format" in Gradescope's autograder specification.
 VISIBILITY = {"enum": ["hidden", "after_due_date", "after_published", "visible"]}
@@ -49,13 +48,16 @@ class Service:
         glkit("release", "example", cwd=self.course)
         glkit("gradescope", "example", cwd=self.course)
         (self.root / "submission").mkdir(parents=True)
-        archive = self.course / "example-gradescope.zip"
-        subprocess.run(["unzip", "-q", archive, "-d", self.root / "source"], check=True)
+        with zipfile.ZipFile(self.course / "example-gradescope.zip") as archive:
+            for entry in archive.infolist():
+                os.chmod(archive.extract(entry, self.root / "source"), entry.external_attr >> 16)
         shutil.copy(self.root / "source/run_autograder", self.root)
         # With a venv in place, setup.sh downloads nothing.
         venv.create(folder / "venv", symlinks=True)
         [packages] = folder.glob("venv/lib/*/site-packages")
-        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+        lent = folder / "venv/libexec"  # a part of a venv that the sandbox lets code read
+        lent.symlink_to(sysconfig.get_path("purelib"))
+        (packages / "libraries.pth").write_text(str(lent))
         places = {"AUTOGRADER_ROOT": str(self.root), "AUTOGRADER_VENV": str(folder / "venv")}
         self.environment = {"PATH": os.defpath} | places
         subprocess.run([self.root / "source/setup.sh"], env=self.environment, check=True)
@@ -113,9 +115,8 @@ def edge_count(degrees):
 """
     notes_inputs = "seen = set()\ndef triangles(g):\n    seen.add(len(g))"
     results = service.grade(service.work(triangles=notes_inputs, edge_count=tries))
-    assert (
-        shown(results, "visible")[2]["output"] == "ValueError: ([False, False, False], False, {5})"
-    )
+    recited = shown(results, "visible")[2]["output"]
+    assert recited == "ValueError: ([False, False, False], False, {5})"
 
 
 def test_an_unreadable_upload_is_said_to_be_ungraded_at_once(service):

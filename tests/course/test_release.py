@@ -103,6 +103,7 @@ def test_a_zip_may_not_go_where_students_would_get_it(tmp_path):
         bundle.require_zip_place(course, tmp_path / "release/ps1/solutions.zip")
 
 
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")  # from nbgrader's add_submission
 def test_releasing_after_marking_has_begun_keeps_the_marks(tmp_path):
     why = written("why", "Because.", 2)
     course = course_of(tmp_path, *CELLS, why)
