@@ -44,7 +44,7 @@ def header(source: str) -> tuple[str, float]:
 
 
 @lru_cache(maxsize=256)
-def load(source: str, seed: int = 0) -> "Check":
+def load(source: str, seed: int) -> "Check":
     """The check of a cell. It is kept, and with it the outputs of its oracles and mistakes."""
     from gl.checks.check import build
 
