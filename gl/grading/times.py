@@ -18,6 +18,7 @@ _ZONE = re.compile(
     r"|[a-z]+(?:/[\w+-]+)*)",
     re.IGNORECASE | re.ASCII,
 )
+_WORDS = parser.parserinfo()
 
 
 def now() -> datetime:
@@ -83,7 +84,7 @@ def parse(text: str, zone: tzinfo | None, abbreviated: Iterable[tzinfo] = ()) ->
 def wall_clock(text: str) -> datetime:
     """The date and time of day in `text`, which names no zone."""
     unread = Refusal(f"{text!r} is not a date with its year and a time; write it like {EXAMPLE}.")
-    if not re.search(r"(19|2\d)\d\d", text) or not re.search(r"\d:\d|\d ?[ap]\.?m", text, re.I):
+    if not re.search(r"(19|2\d)\d\d", text):
         raise unread
     year_first = bool(re.match(r"\D*\d{4}", text))
     try:
@@ -97,13 +98,19 @@ def wall_clock(text: str) -> datetime:
         )
     except (ValueError, ArithmeticError):
         raise unread from None
-    if first != second and (first.year, first.day) == (second.year, second.month):
+    if first != second and first.timetuple()[:3] == (second.year, second.day, second.month):
         raise Refusal(
             f"{text!r} could be {first.day} {first:%B} or {second.day} {second:%B}; "
             f"write it like {EXAMPLE}."
         )
     if first != second or not 1970 <= first.year < 3000:
         raise unread
+    if not re.search(r"\d:\d|\d ?[ap]\.?m", text, re.IGNORECASE):
+        raise Refusal(f"{text!r} has no time of day; write it like {EXAMPLE}.")
+    # dateutil passes over a weekday that the date contradicts.
+    weekdays = {_WORDS.weekday(word) for word in re.findall(r"[A-Za-z]+", text)}
+    if weekdays - {None, first.weekday()}:
+        raise Refusal(f"{text!r} names the wrong day: {first:%Y-%m-%d is a %A}.")
     return first
 
 

@@ -37,9 +37,11 @@ class Unreadable(Exception):
     """A file of the download cannot be taken; the message is the cause."""
 
 
+def is_link(info: zipfile.ZipInfo) -> bool:
+    return stat.S_ISLNK(info.external_attr >> 16)
+
+
 def read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int | None = None) -> bytes:
-    if stat.S_ISLNK(info.external_attr >> 16):
-        raise Unreadable("it is a link")
     # zipfile puts no bound on what one read of the other methods expands to.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or info.flag_bits & 1:
         raise Unreadable("it is encrypted, or compressed as no LMS does it")

@@ -189,6 +189,10 @@ class _Run:
         return students
 
     def take(self, upload: Upload, student: str | None) -> None:
+        links = [info for _, info in upload.files if attempts.is_link(info)]
+        self.notes += [f"{info.filename!r} is a link, and was left." for info in links]
+        self.files["links"] += len(links)
+        upload = replace(upload, files=tuple(f for f in upload.files if not attempts.is_link(f[1])))
         self.files["earlier attempts"] += len(upload.earlier)
         self.files["receipts"] += len(upload.receipts)
         try:

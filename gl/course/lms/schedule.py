@@ -116,7 +116,8 @@ class Schedule:
             # nbgrader keeps an extension on the submission, which needs the assignment's cells.
             self.gradebook.db.commit()
             schema.sync(self.course, plan.build(self.course, self.name))
-            return self.gradebook.add_submission(self.name, student)
+            with self.gradebook.db.no_autoflush:
+                return self.gradebook.add_submission(self.name, student)
 
 
 @contextmanager
