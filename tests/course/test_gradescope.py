@@ -3,9 +3,9 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
-import venv
 import zipfile
 from pathlib import Path
 
@@ -35,6 +35,9 @@ SPECIFICATION = {
     "required": ["score"],
     "additionalProperties": False,
 }
+SYSTEM_PYTHON = shutil.which("python{}.{}".format(*sys.version_info), path="/usr/bin")
+OPEN_TO_ALL = all(p.stat().st_mode & 1 for p in Path(sysconfig.get_path("purelib")).parents)
+NO_LANDLOCK = "import py_landlock; py_landlock.get_abi_version = lambda: 0"
 WEIGHTED = "def triangles(g):\n    a = nx.to_numpy_array(g)\n    return (a @ a @ a).diagonal() / 2"
 
 
@@ -53,11 +56,12 @@ class Service:
                 os.chmod(archive.extract(entry, self.root / "source"), entry.external_attr >> 16)
         shutil.copy(self.root / "source/run_autograder", self.root)
         # With a venv in place, setup.sh downloads nothing.
-        venv.create(folder / "venv", symlinks=True)
-        [packages] = folder.glob("venv/lib/*/site-packages")
+        python = SYSTEM_PYTHON or sys.executable
+        subprocess.run([python, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+        [self.packages] = folder.glob("venv/lib/*/site-packages")
         lent = folder / "venv/libexec"  # a part of a venv that the sandbox lets code read
         lent.symlink_to(sysconfig.get_path("purelib"))
-        (packages / "libraries.pth").write_text(str(lent))
+        (self.packages / "libraries.pth").write_text(str(lent))
         places = {"AUTOGRADER_ROOT": str(self.root), "AUTOGRADER_VENV": str(folder / "venv")}
         self.environment = {"PATH": os.defpath} | places
         subprocess.run([self.root / "source/setup.sh"], env=self.environment, check=True)
@@ -99,7 +103,13 @@ def test_scores_are_those_of_glkit_grade_and_wait_for_publication(service):
     assert "weights" not in json.dumps(at_once) + results["output"]
 
 
-def test_student_code_reaches_neither_tests_nor_results(service):
+@pytest.mark.parametrize("landlock", [True, False])
+def test_student_code_reaches_neither_tests_nor_results(service, landlock, request):
+    if not landlock:
+        if os.geteuid() or not (SYSTEM_PYTHON and OPEN_TO_ALL):
+            pytest.skip("needs root, and a Python that the user nobody can run")
+        (service.packages / "older_kernel.pth").write_text(NO_LANDLOCK)
+        request.addfinalizer((service.packages / "older_kernel.pth").unlink)
     (service.root / "submission_metadata.json").write_text("{}")
     tries = f"""
 import os
