@@ -1,6 +1,7 @@
 """The child's main loop: runs cells and answers the judge, whatever earlier cells have broken."""
 
 import builtins
+import gc
 import os
 import socket
 import sys
@@ -76,10 +77,11 @@ class Runner:
         if any(map(_is_out_of_memory, shell.errors)):
             sender.finish(wire.OUT_OF_MEMORY)
             return
-        for error in shell.errors:
-            sender.show(_describe(error, shell.secret))
-        shell.errors.clear()
-        shell.source, shell.secret, shell.last_execution_result = "", False, None
+        while shell.errors:
+            sender.show(_describe(shell.errors.pop(0), shell.secret))
+        shell.forget_cell()
+        if tag == wire.RUN_SECRET and gc.isenabled():
+            gc.collect()  # frames and tokens that hold the text are garbage, but can still be found
         sender.finish(wire.DONE, reply)
 
     def _ask(self, request: bytes) -> bytes:

@@ -60,7 +60,7 @@ class Guards:
             self._handled, get_supported_net(abi), get_supported_scope(abi)
         )
         self._rules = [self._rule(device, _USE_DEVICE) for device in paths.DEVICES]
-        for path in paths.readable(settings.modules, settings.private):
+        for path in paths.readable(settings.modules, [*settings.private, settings.folder]):
             with suppress(OSError):
                 self._rules.append(self._rule(path, _READ_FOLDER if path.is_dir() else _READ_FILE))
         program = syscalls.program(abi)

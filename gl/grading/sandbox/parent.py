@@ -1,6 +1,7 @@
 """Starts and ends the supervisor, and with it the warm parent."""
 
 import os
+import shutil
 import site
 import socket
 import subprocess
@@ -96,6 +97,7 @@ class WarmParent:
         """End every child and remove what they wrote."""
         if self._supervisor.returncode is None:
             self._supervisor.communicate(b"end")
+            shutil.rmtree(Path(self.address).parent, ignore_errors=True)  # if it was killed
 
 
 def _environment(folder: str) -> dict[str, str]:

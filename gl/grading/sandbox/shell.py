@@ -84,10 +84,15 @@ class Shell(InteractiveShell):
         )
         _Compiler.shell = shell
         shell.errors = []
+        shell.db = {}  # where %cd takes notes; the usual place is outside a child's folder
         for name in _INSTALLERS:
             shell.register_magic_function(_skip_install, magic_name=name)
         sys.breakpointhook = _refuse_debugger
         return shell
+
+    def forget_cell(self) -> None:
+        self.source = self._last_input_line = ""
+        self.secret, self.last_execution_result = False, None
 
     def transform_cell(self, raw_cell: str) -> str:
         # IPython's tokenising takes longer than most cells do. One line may be a magic without %.

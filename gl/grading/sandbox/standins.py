@@ -21,7 +21,7 @@ from typing import Any
 from gl.grading.sandbox import kernel, wire
 
 # At the left margin only: an import inside `try` or `if` asks whether this is Colab, and it is not.
-_NEEDS_COLAB = re.compile(r"^((from|import) google\.colab|from google import colab)", re.MULTILINE)
+_NEEDS_COLAB = re.compile(r"^(from|import) [^#\n]*\bgoogle\b.*\bcolab\b", re.MULTILINE)
 _COLAB_MODULES = ("", ".drive", ".files", ".output", ".auth", ".patches", ".data_table")
 _SEMAPHORE_BYTES = 64
 

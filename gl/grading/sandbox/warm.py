@@ -28,12 +28,14 @@ _LAZY_IMPORTS = {
     "networkx": ("numpy", "scipy.sparse"),
 }
 _OPEN_FILES = 1024
+_FORKS_OF_A_BATCH = 8  # moving to huge pages takes too long to pay off for one student
 
 
 def main(settings: Settings, orders: socket.socket) -> NoReturn:
     try:
         kernel.prctl(kernel.SET_PDEATHSIG, signal.SIGKILL)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         gc.disable()
         shell = _warm_up(settings)
@@ -44,9 +46,11 @@ def main(settings: Settings, orders: socket.socket) -> NoReturn:
             guards = Guards(settings)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         gc.freeze()  # or a child's first collection would copy every page
-        kernel.use_huge_pages()
-        inherited = usage.resident_bytes("/proc/self")
+        inherited, forks = usage.resident_bytes("/proc/self"), 0
         while descriptors := socket.recv_fds(orders, 1, 3)[1]:
+            if (forks := forks + 1) == _FORKS_OF_A_BATCH:
+                kernel.use_huge_pages()
+                inherited = usage.resident_bytes("/proc/self")
             if os.fork() == 0:
                 orders.close()
                 _be_child(shell, guards, inherited, *descriptors)
