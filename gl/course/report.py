@@ -36,6 +36,7 @@ class Question:
     points: float
     is_test: bool
     scores: list[float] = field(default_factory=list)
+    unmarked: int = 0
     tried: int = 0
     failed: int = 0
     criteria: Counter[str] = field(default_factory=Counter)  # how many failed each
@@ -124,10 +125,11 @@ def _questions(
         folder = course.folder("autograded", plan.assignment, student)
         errors: dict[str, dict[str, str]] = {}
         for mark in standing.marks:
-            if mark.score is None:
-                continue
             key = mark.notebook, mark.grade_id
             question, verdict, error = questions[key], verdicts.get(key), ""
+            if mark.score is None:
+                question.unmarked += 1
+                continue
             if question.is_test and not verdict and mark.score < mark.points:
                 if mark.notebook not in errors:
                     errors[mark.notebook] = _errors(folder / f"{mark.notebook}.ipynb")

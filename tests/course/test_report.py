@@ -34,7 +34,7 @@ def test_each_question_has_its_difficulty(page):
     assert rows(page, "questions") == [
         ["degrees", "", "1.09 / 4", "1 of 7", "1"],
         ["double", "", "0.29 / 2", "1 of 7", "1"],
-        *rows(page, "questions")[2:],
+        ["why", "6 still to be marked"],
     ]
 
 

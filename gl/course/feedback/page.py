@@ -110,7 +110,7 @@ def _shown(cell: Json, rows: dict[str, Row], comments: dict[str, str]) -> Shown:
         heading = "Task" if role.get("task") else "Your answer"
         return Shown(source + cells.outputs(cell), heading, row, comment)
     if role.get("grade") and cell["cell_type"] == "code":
-        return Shown(_test(cell, source, row), f"Test {role['grade_id']}", row)
+        return Shown(_test(cell, source, row), f"Test: {row.title}" if row else "Test", row)
     if metadata.get("glkit", {}).get("added"):
         return Shown(source + cells.outputs(cell), "A cell that you added" if source else "")
     if metadata.get("glkit", {}).get("saved") or "lesson" in metadata.get("tags", ()):

@@ -30,6 +30,12 @@ def code(source: str) -> Markup:
     return Markup('<pre class="highlight">{}</pre>').format(body)
 
 
+def ticks(sentence: str) -> Markup:
+    """Set `names` as code."""
+    parts = enumerate(sentence.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in parts)
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("gl.course.pages", ""),
     autoescape=True,
@@ -38,7 +44,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"number": number, "code": code}
+_TEMPLATES.filters |= {"number": number, "ticks": ticks}
 _TEMPLATES.globals["code_style"] = Markup("\n".join(_FORMATTER.get_token_style_defs(".highlight")))
 
 
