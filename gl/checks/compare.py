@@ -100,7 +100,8 @@ def close(got: Any, expected: Any, tolerance: float | None = None, nodes: bool =
         _parts({f"Under {key!r}": (got[key], expected[key]) for key in expected}, tolerance)
     elif is_a(expected, "torch_geometric.data", "Data"):
         require(isinstance(got, type(expected)), f"The result is {kind(got)}, not a Data.")
-        _parts({f"In {key}": (getattr(got, key, None), v) for key, v in expected}, tolerance)
+        fields = expected.to_dict().items()
+        _parts({f"In {key}": (getattr(got, key, None), v) for key, v in fields}, tolerance)
     elif _has_parts(expected):
         require(not isinstance(got, set | frozenset), "The result is a set, which has no order.")
         parts = _items(got)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gl.checks import describe
 from gl.checks.answer import Answer, Call, Failed, Halted
-from gl.checks.compare import NOTHING, Comparison, Wrong, close, require
+from gl.checks.compare import NOTHING, Comparison, Wrong, close, require, within
 from gl.checks.protocol import Action, seeded
 from gl.checks.verdict import Failure
 from gl.checks.wire import Packet, pack, unpack
@@ -152,6 +152,8 @@ class Criterion:
         """Whether two answers did the same on a case."""
         if isinstance(theirs.problem, Wrong) and isinstance(ours.problem, Wrong) and self.oracle:
             return any(_holds(same, theirs.got, ours.got) for same in (self.same, close))
+        if self.margin and isinstance(theirs.problem, Wrong):  # many answers miss one bar
+            return _holds(within(0.01), theirs.got, ours.got)
         return symptom(theirs) == symptom(ours)
 
     @cached_property

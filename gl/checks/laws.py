@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 
 from gl.checks.compare import Wrong, array, close, require
-from gl.checks.wire import is_a, pack, unpack
+from gl.checks.wire import is_a
 
 Case = tuple[Any, ...]
 
@@ -87,14 +87,11 @@ def inputs_unchanged(f: Any, *case: Any) -> None:
     """The arguments are the same after the call as before it."""
     after = f.repeat_as("echo", *case)
     for position, (now, before) in enumerate(zip(after, f.last_arguments, strict=True), 1):
-        if _is_array(before) or isinstance(before, nx.Graph | list | dict | set | tuple):
-            if isinstance(before, set | list) and now == before:
-                continue
-            same = pack(now) == pack(unpack(pack(before)))
-            if not same and not isinstance(before, nx.Graph):
-                _same(now, before, f"Argument {position} is changed by the call.", mark=False)
-            elif not same and not nx.utils.graphs_equal(now, unpack(pack(before))):
-                raise Wrong(f"The graph in argument {position} is changed by the call.")
+        reason = f"Argument {position} is changed by the call."
+        if isinstance(before, nx.Graph):
+            require(nx.utils.graphs_equal(now, before), reason)
+        elif _is_array(before) or isinstance(before, list | tuple | set | dict) or _is_data(before):
+            _same(now, before, reason, mark=False)
 
 
 def _same(got: Any, expected: Any, reason: str, mark: bool = True) -> None:
@@ -106,6 +103,10 @@ def _same(got: Any, expected: Any, reason: str, mark: bool = True) -> None:
 
 def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) or is_a(value, "torch", "Tensor")
+
+
+def _is_data(value: Any) -> bool:
+    return is_a(value, "torch_geometric.data", "Data")
 
 
 def _size(case: Case) -> int:

@@ -1,0 +1,1 @@
+"""Whole commands timed beside stock nbgrader. docs/performance.md gives the method."""

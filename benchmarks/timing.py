@@ -1,0 +1,66 @@
+"""Run the real commands, and measure them from outside."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from gl.grading import config
+
+BIN = Path(sys.executable).parent
+
+
+def seconds(root: Path, command: str, *more: str | Path) -> float:
+    return measure(root, command, *more, watch=False)[0]
+
+
+def measure(root: Path, command: str, *more: str | Path, watch: bool = True) -> tuple[float, float]:
+    """Wall seconds, and the most megabytes that all its processes held (proportional set size)."""
+    program, *arguments = command.split()
+    peak = 0
+    with tempfile.TemporaryFile() as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            [BIN / program, *arguments, *more], cwd=root, stdout=log, stderr=log
+        )
+        with ThreadPoolExecutor(1) as waiter:
+            ended = waiter.submit(lambda: (process.wait(), time.perf_counter()))
+            while watch and not ended.done():
+                peak = max(peak, _memory(process.pid))
+                time.sleep(2)
+            status, end = ended.result()
+        if status:
+            log.seek(0)
+            raise SystemExit(f"`{command}` failed in {root}:\n{log.read().decode()[-3000:]}")
+    return end - began, peak / 2**20
+
+
+def _memory(pid: int) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += member.memory_full_info().pss
+    return total
+
+
+def side_by_side(roots: list[Path], command: str) -> float:
+    """Wall seconds of one process in each course, all at once."""
+    with ThreadPoolExecutor(len(roots)) as pool:
+        return max(pool.map(lambda root: seconds(root, command), roots))
+
+
+def scores(root: Path, assignment: str, students: list[str]) -> dict[tuple[str, ...], float | None]:
+    with config.load(root).gradebook() as gradebook:
+        return {
+            (student, notebook.name, grade.name): grade.auto_score
+            for student in students
+            for notebook in gradebook.find_submission(assignment, student).notebooks
+            for grade in notebook.grades
+        }
