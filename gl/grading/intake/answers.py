@@ -12,6 +12,10 @@ from gl.grading.intake.python import Names, Statement
 
 def settle_code(draft: Draft) -> None:
     guide = draft.guide
+    if not (draft.own() or draft.spare or draft.copies) and all(
+        _looks_ordinary(draft, index) for index in guide.tasks
+    ):
+        return
     if copied := sorted(draft.copies.keys() & guide.tasks.keys()):
         anchors = draft.anchors()
         for index in copied:
@@ -31,6 +35,16 @@ def settle_code(draft: Draft) -> None:
             code = text if python.parses(text) else python.unfenced(text) or text
             draft.edit(position, source=code, cell_type="code")
             draft.repair(f"{guide.label(index)} was made a code cell again.")
+
+
+def _looks_ordinary(draft: Draft, index: int) -> bool:
+    """Without parsing: the answer's cell is there, and sets only its own names, each once."""
+    if index not in draft.positions:
+        return False
+    cell = draft.cells[draft.positions[index]]
+    names = [n for n in python.FIRST_NAME.findall(cell.source) if n in draft.guide.owners]
+    own = draft.guide.tasks[index].names.intersection(names)
+    return cell.cell_type == "code" and len(own) == len(names)
 
 
 def _versions(work: Iterable[Statement], names: Names) -> dict[str, list[str]]:
@@ -137,9 +151,9 @@ def _borrow(draft: Draft, index: int, offers: Offers) -> None:
     others = offers.of(index, guide.tasks[index].names)
     begun = ""
     if others and position is not None and not stubs.is_blank(draft, index, position):
-        if not python.parses(begun := draft.cells[position].source):
+        if not python.parses(draft.cells[position].source):
             return  # an attempt with a syntax error is still the attempt
-        begun += "\n\n"
+        begun = python.joined(part for part in draft.code(position) if not part.gives_up) + "\n\n"
     for other in sorted(others, key=lambda p: draft.cells[p].cell_type != "code"):
         if text := _borrowed(draft, index, other, offers):
             stubs.keep_scaffold(draft, index)

@@ -56,7 +56,7 @@ class Draft:
         return inside and position not in self.indices and position not in self.dropped
 
     def own(self) -> list[int]:
-        return [p for p in range(len(self.cells)) if self.is_own(p)]
+        return sorted(set(range(len(self.cells))).difference(self.indices, self.dropped))
 
     def own_run(self, position: int, step: int = 1) -> Iterator[int]:
         """The student's own cells that directly follow `position`, or with step -1 precede it."""
@@ -67,8 +67,8 @@ class Draft:
             position += step
 
     def unchanged(self, index: int, position: int) -> bool:
-        text = self.cells[position].source
-        return text == self.guide.cells[index].released or words(text) == self.guide.words[index]
+        text, source = self.cells[position].source, self.guide.cells[index]
+        return text in (source.released, source.source) or words(text) == self.guide.words[index]
 
     def code(self, position: int) -> tuple[Statement, ...]:
         cell = self.cells[position]

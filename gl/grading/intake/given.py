@@ -45,7 +45,8 @@ def added(draft: Draft, index: int) -> str:
 
 def only_added_to(draft: Draft, index: int) -> bool:
     """Whether all the release's text is still there; an earlier wording is no student's work."""
-    return draft.guide.words[index] in words(draft.cells[draft.positions[index]].source)
+    text = draft.cells[draft.positions[index]].source
+    return draft.guide.words[index] in words(text) or {*draft.guide.lines[index]} <= {*lines(text)}
 
 
 def set_copies_aside(draft: Draft) -> None:

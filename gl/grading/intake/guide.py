@@ -82,6 +82,9 @@ class Guide:
             if self.cells[i].skipped and not self.cells[i].solution:
                 for name in python.bound(parts) - self.owners.keys():
                     self.lessons.setdefault(name, []).append(i)
+        run = (i for i in self.code if not (self.cells[i].skipped or self.cells[i].is_test))
+        setup = python.bound(part for i in run for part in self.code[i])
+        self.only_in_lessons = frozenset(self.lessons) - setup
 
     def is_work(self, part: Statement) -> bool:
         """Whether a statement is a student's, and not one of a stub."""

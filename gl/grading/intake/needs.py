@@ -30,11 +30,10 @@ def supply(draft: Draft, placed: list[Placed]) -> list[Cell]:
 
 def _names_a_lesson(draft: Draft, placed: list[Placed]) -> bool:
     """A quick look for a name that only a lesson defines, since lessons are not rerun."""
-    names = draft.guide.lessons.keys()
-    written = (c for _, _, c in placed if names and c.origin and c.origin.solution)
-    suspects = (c.source for c in written if not names.isdisjoint(WORD.findall(c.source)))
-    parts = (part for text in suspects for part in python.statements(text))
-    return any(not names.isdisjoint(part.needs | part.uses) for part in parts)
+    guide = draft.guide
+    answers = (c.source for index, _, c in placed if guide.only_in_lessons and index in guide.tasks)
+    suspects = (text for text in answers if guide.only_in_lessons.intersection(WORD.findall(text)))
+    return any(guide.only_in_lessons & python.read_by(text) for text in suspects)
 
 
 class _Run:

@@ -37,7 +37,8 @@ class Handed(Struct, frozen=True):
 
 def read(entry: Entry, limits: Limits) -> list[Handed] | None:
     """The cells of a notebook, or None for a file that neither is one nor claims to be."""
-    data, claims = entry.data, ".ipynb" in entry.path.name.lower()
+    data = entry.data
+    claims = ".ipynb" in entry.path.name.lower() or b'"cell_type": "markdown"' in data[:2000]
     if not (claims or OPENING.match(data) and NOTEBOOK_KEY.search(data.replace(b"\0", b""))):
         return None
     document = mapping(_parse(data, limits))

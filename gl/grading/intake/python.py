@@ -125,14 +125,18 @@ class Statement:
 
 def statements(text: str) -> tuple[Statement, ...]:
     """The statements of a cell; none if it is not Python."""
-    if len(text) > LONGEST:
-        names = " = ".join([*FIRST_NAME.findall(text)[:1000], "0"])
-        return (Statement(text, names, ast.Pass()),)
     return _statements(text) or ()
 
 
+def read_by(text: str) -> Names:
+    """The global names that a cell reads. Plain Python needs no syntax tree for that."""
+    whole = Statement(text, text[:LONGEST], ast.Pass())
+    parts = [whole] if whole.binds else statements(text)
+    return frozenset().union(*(part.needs | part.uses for part in parts))
+
+
 def parses(text: str) -> bool:
-    return len(text) > LONGEST or _statements(text) is not None
+    return _statements(text) is not None
 
 
 def compiles(text: str) -> bool:
@@ -198,6 +202,9 @@ def forget() -> None:
 def _statements(text: str) -> tuple[Statement, ...] | None:
     if OTHER_LANGUAGE.match(text):
         return ()
+    if len(text) > LONGEST:
+        names = " = ".join([*FIRST_NAME.findall(text)[:1000], "0"])
+        return (Statement(text, names, ast.Pass()),)
     plain = text = textwrap.dedent(text) if text.lstrip("\n")[:1].isspace() else text
     if (tree := _tree(plain)) is None:
         for pattern, replacement in MAGICS:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from gl.grading.intake import notebooks
 from gl.grading.intake.archives import Entry
@@ -11,7 +12,7 @@ from gl.grading.intake.notebooks import Handed
 from gl.grading.records import Plan
 
 DOCUMENTS = {".html", ".htm", ".pdf", ".docx", ".doc", ".odt", ".rtf", ".url", ".webloc"}
-SCRIPTS = {".py", ".md", ".txt", ".tex"}
+SCRIPTS = {".py", ".md", ".txt", ".tex", ".json", ""}
 BINDING = re.compile(r"(?:def |class )?(\w+) ?[=(:]")
 CLEAR = 0.3  # a file with this share of the questions' lines is that notebook
 
@@ -70,19 +71,25 @@ def _file_copy(piles: list[Pile], entry: Entry, cells: list[Handed]) -> bool:
     typed = {line for cell in cells for line in lines(cell.source)}
     grade_ids = {cell.grade_id for cell in cells} - {""}
     named = _named(piles, entry)
+    asked = [pile.guide.question_lines for pile in piles]
+    shares = [len(typed & questions) / (len(questions) or 1) for questions in asked]
+    certain = bool(grade_ids) and max(shares, default=0) > 0.9
     fits = []
-    for pile in piles:
+    for pile, share in zip(piles, shares, strict=True):
         guide = pile.guide
-        share = len(typed & guide.question_lines) / (len(guide.question_lines) or 1)
-        same_ids = len(grade_ids & guide.by_grade_id.keys())
-        if share >= CLEAR or _resembles(guide, typed, share, grade_ids, pile is named):
+        if (
+            share >= CLEAR
+            or not certain
+            and _resembles(guide, typed, share, grade_ids, pile is named)
+        ):
+            same_ids = len(grade_ids & guide.by_grade_id.keys())
             rank = len(typed & guide.telling_lines), same_ids, pile is named, share
             fits.append((rank, pile, share < CLEAR and bool(grade_ids and guide.question_lines)))
     if not fits:
         return False
     _, best, doubtful = max(fits, key=lambda fit: fit[0])
     best.copies.append(Copy(entry, cells, doubtful))
-    for _, pile, _ in fits:
+    for pile in (pile for _, pile, _ in fits if pile is not best):
         its_lines = pile.guide.question_lines - best.guide.telling_lines
         its_names = set() if grade_ids else pile.guide.owners.keys() - best.guide.names
         if _most(its_lines, typed) or its_names and _most(its_names, _bound(typed)):
@@ -109,6 +116,7 @@ def _resembles(guide: Guide, typed: set[str], share: float, ids: set[str], named
     return answered >= 0.5 or answered > 0 and (named or share > 0)
 
 
+@lru_cache(maxsize=256)
 def _folded(name: str) -> str:
     return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 

@@ -1,5 +1,6 @@
 """Undo merges and splits, before any cell is paired with the source."""
 
+import ast
 import re
 from collections.abc import Iterator
 from itertools import takewhile
@@ -24,7 +25,8 @@ def join_split(draft: Draft) -> None:
     while position < len(cells):
         head = cells[position]
         rest = (cells[p] for p in range(position + 1, min(position + 20, len(cells))))
-        tail = list(takewhile(_continues, rest)) if head.cell_type == "code" else []
+        starts = head.cell_type == "code" and not CONTINUATION.match(head.source)
+        tail = list(takewhile(_continues, rest)) if starts else []
         while tail and (whole := _whole(head, tail)) is None:
             tail.pop()
         if tail:
@@ -44,19 +46,25 @@ def _continues(cell: Handed) -> bool:
 
 
 def _whole(head: Handed, tail: list[Handed]) -> str | None:
-    # IPython runs an indented cell on its own, so indentation alone proves nothing.
-    if python.compiles(head.source) and all(
-        python.compiles(cell.source)
-        and not METHOD.search(cell.source)
-        and not (cell.grade_id and cell.grade_id == head.grade_id)
-        for cell in tail
-    ):
+    if python.compiles(head.source) and all(_stands_alone(head, cell) for cell in tail):
         return None
     text = head.source
     for cell in tail:
         cut_in_indentation = text[-1:] in " \t" and not text.rpartition("\n")[2].strip()
         text += cell.source if cut_in_indentation else f"\n{cell.source}"
     return text if python.compiles(text) else None
+
+
+def _stands_alone(head: Handed, cell: Handed) -> bool:
+    """IPython runs an indented cell on its own, so indentation alone proves nothing."""
+    if not python.compiles(cell.source) or METHOD.search(cell.source):
+        return False
+    last = [part for part in python.statements(head.source)[-1:] if part.defines]
+    nodes = (node for part in last for node in ast.walk(part.node))
+    inner = {getattr(node, "arg", None) or getattr(node, "id", None) for node in nodes}
+    local = inner.difference(*(part.uses | part.needs for part in last))
+    same_id = cell.grade_id and cell.grade_id == head.grade_id
+    return not (same_id or local & python.needed(python.statements(cell.source)))
 
 
 def cut_merged(draft: Draft) -> None:
@@ -66,7 +74,7 @@ def cut_merged(draft: Draft) -> None:
     changed = {
         p: words(draft.cells[p].source)
         for p, index in enumerate(claims)
-        if index is None or not draft.unchanged(index, p)
+        if index is None or draft.cells[p].source != guide.cells[index].released
     }
     present = {index for index in claims if index is not None}
     for text in set(changed.values()):
@@ -102,7 +110,8 @@ def _pieces(guide: Guide, cell: Handed, claim: int | None, present: set[int]) ->
             pasted = source.is_test and (source.judged or "assert" in source.released)
             if index in present and index != claim and not (pasted and cell.cell_type == "code"):
                 continue
-            if source.cell_type != "code" and cell.cell_type == "code" and _runs(cell.source):
+            is_comment = cell.cell_type == "code" and python.statements(cell.source)
+            if source.cell_type != "code" and is_comment:
                 continue
             if before := "\n".join(typed[done:n]).strip("\n"):
                 yield None, before
@@ -111,10 +120,6 @@ def _pieces(guide: Guide, cell: Handed, claim: int | None, present: set[int]) ->
             break
     if (after := "\n".join(typed[done:]).strip("\n")).strip():
         yield None, after
-
-
-def _runs(text: str) -> bool:
-    return bool(python.statements(text))
 
 
 def _cells(guide: Guide, cell: Handed, claim: int | None, pieces: list[Piece]) -> Iterator[Handed]:

@@ -3,6 +3,8 @@
 import ast
 from bisect import bisect_left
 
+from msgspec.structs import replace
+
 from gl.grading.intake import given, python
 from gl.grading.intake.draft import Draft
 from gl.grading.intake.guide import words
@@ -29,6 +31,7 @@ def settle_written(draft: Draft) -> None:
         _merge_copies(draft, index, here)
     blank = [index for index in answers if not _gather(draft, index)]
     strays = [p for p in draft.own() if blank and _is_prose(draft, p) and _length(draft, p) >= 5]
+    strays = [p for p in strays if anchors[p] < 0 or not guide.cells[anchors[p]].task]
     for index in blank:
         below = bisect_left(strays, index - 1, key=anchors.__getitem__)
         for stray in strays[below : below + 1]:
@@ -86,39 +89,59 @@ def _gather(draft: Draft, index: int) -> bool:
     """Collect the answer's text, and say whether there is any."""
     guide, label = draft.guide, draft.guide.label(index)
     position = draft.positions.get(index)
-    worked = position is not None and _worked(draft, index, position)
     if position is not None and draft.cells[position].cell_type != "markdown":
         draft.repair(f"{label} was made a Markdown cell again.")
+    if position is not None and _worked(draft, index, position):
+        if more := _take_below(draft, index, index, unbroken=True):
+            draft.recovered[index] = _merged([draft.cells[position], *more])
+            draft.repair(f"{label} went on in cell {more[0].number}, which was joined to it.")
+        return True
+    following = guide.cells[index + 1 : index + 3]
     # A rubric's cell follows its answer, and looks empty to the student.
-    after = guide.cells[index + 1 : index + 2]
-    rubric = any(c.cell_type != "code" and c.source != c.released for c in after if not c.solution)
-    around = [index, *([index + 1] if rubric else []), index - 1]
-    for near in around[:1] if worked else around:
-        if near not in draft.positions or near != index and guide.cells[near].solution:
-            continue
-        run = list(draft.own_run(draft.positions[near]))
-        found = [p for p in run if _is_prose(draft, p) and not _is_answer_code(draft, p)]
-        if worked:
-            found = [p for p, q in zip(found, run, strict=False) if p == q]
-            found = [p for p in found if draft.cells[p].cell_type == "markdown"]
-        for stub in (p for p in run if draft.unchanged(index, p)):
-            draft.dropped.add(stub)
-            draft.repair(f"{draft.name(stub)} held a leftover stub, which was taken out.")
-        cells = [draft.cells[p] for p in found]
-        typed_in = near != index and guide.cells[near].cell_type != "code"
-        if typed_in and given.only_added_to(draft, near) and given.added(draft, near).strip():
-            host = draft.cells[draft.positions[near]]
-            text = given.added(draft, near)
-            cells.insert(0, Handed(host.number, "markdown", text, attachments=host.attachments))
-            draft.edit(draft.positions[near], source=guide.cells[near].released)
-        if cells:
-            draft.dropped.update(found)
-            mine = [draft.cells[position]] if worked and position is not None else []
-            draft.recovered[index] = _merged(mine + cells)
-            verb = "continued in" if worked else "was taken from"
-            draft.repair(f"{label} {verb} cell {cells[0].number}.")
-            return True
-    return worked
+    rubric = any(c.cell_type != "code" and c.source != c.released for c in following[:1])
+    cells = _take_below(draft, index, index)
+    if not cells and rubric:
+        cells = _take_typed(draft, index + 1) + _take_below(draft, index, index + 1)
+    cells = cells or _take_typed(draft, index - 1) + _take_below(draft, index, index - 1)
+    if not cells and not any(cell.solution for cell in following):
+        cells = _take_typed(draft, index + 1)
+    if cells:
+        draft.recovered[index] = _merged(cells)
+        draft.repair(f"{label} was taken from cell {cells[0].number}.")
+    return bool(cells)
+
+
+def _take_below(draft: Draft, index: int, near: int, unbroken: bool = False) -> list[Handed]:
+    """The student's own text below the source cell `near`; if `unbroken`, directly below it."""
+    if near not in draft.positions or near != index and draft.guide.cells[near].solution:
+        return []
+    found = []
+    for position in draft.own_run(draft.positions[near]):
+        cell = draft.cells[position]
+        is_text = _is_prose(draft, position) and not _is_answer_code(draft, position)
+        if draft.unchanged(index, position):
+            draft.dropped.add(position)
+            draft.repair(f"{draft.name(position)} held a leftover stub, which was taken out.")
+        elif is_text and (cell.cell_type == "markdown" or not unbroken):
+            draft.dropped.add(position)
+            found.append(cell)
+        elif unbroken and cell.source.strip():
+            break
+    return found
+
+
+def _take_typed(draft: Draft, near: int) -> list[Handed]:
+    """What the student added to a text of the release."""
+    if near not in draft.positions:
+        return []
+    source, position = draft.guide.cells[near], draft.positions[near]
+    if source.solution or source.task or source.cell_type == "code":
+        return []
+    if draft.unchanged(near, position) or not given.only_added_to(draft, near):
+        return []
+    typed = replace(draft.cells[position], source=given.added(draft, near))
+    draft.edit(position, source=source.released)
+    return [typed]
 
 
 def _is_answer_code(draft: Draft, position: int) -> bool:

@@ -134,6 +134,37 @@ def test_many_cells_merged_into_one(grade, right, first, last):
     assert_recovered(grade(right))
 
 
+@pytest.mark.parametrize("worked_first", [True, False])
+def test_the_whole_notebook_pasted_in_twice(grade, right, blank, worked_first):
+    first, second = (right, blank) if worked_first else (blank, right)
+    assert_recovered(grade(first | {"cells": first["cells"] + second["cells"]}))
+
+
+def test_an_answer_begun_in_its_cell_and_finished_in_the_test(grade, source):
+    nb = worked(source, edges="import math\nraise NotImplementedError()")
+    nb["cells"][at(nb, "edges_test")]["source"] += (
+        "\nn = 3\nm = n + 1\nn = 2\nedges = math.comb(m, n)"
+    )
+    assert_recovered(grade(nb))
+
+
+def test_a_loop_body_split_off_is_joined_but_an_indented_cell_is_not(grade, source):
+    nb = worked(source, edges="def count(n, found):\n    for i in range(n):\n        n = i")
+    rest = [cell("        found.append(n)"), cell("all = []"), cell("    count(4, all)")]
+    nb["cells"][12:12] = [*rest, cell("edges = sum(all)")]
+    report = grade(nb)
+    assert (score(report), report.repairs[0]) == (
+        FULL,
+        "Cells 12 to 13 were one statement, and were joined.",
+    )
+
+
+def test_a_written_answer_typed_into_the_text_below_it(grade, source):
+    nb = worked(source, why="YOUR ANSWER HERE")
+    nb["cells"][-1]["source"] = RIGHT["why"] + "\n" + nb["cells"][-1]["source"]
+    assert_recovered(grade(nb))
+
+
 def test_a_test_split_in_two_runs_once(grade, right):
     test = right["cells"][at(right, "stack_test")]
     first, test["source"] = test["source"].split("\n")
@@ -214,6 +245,7 @@ def test_a_release_without_a_question_is_flagged(grade, right):
         ("problems.ipynb", lambda nb: saved(OTHER_ASSIGNMENT), "not a notebook of this assignment"),
         ("problems.py", lambda nb: RIGHT["mean"].encode(), "problems.py was handed in, but not"),
         ("mine.py", lambda nb: RIGHT["mean"].encode(), "mine.py was handed in, but not"),
+        ("problems.json", lambda nb: b"```json\n" + nb + b"\n```", "problems.json is not JSON"),
         ("problems.html", lambda nb: b"<html>", "problems.html was handed in, but not"),
         ("scan.pdf", lambda nb: b"%PDF-1.7", "scan.pdf was handed in, but not"),
         ("work.zip", lambda nb: zipped({"a.ipynb": nb})[:-90], "work.zip is an archive that does"),
