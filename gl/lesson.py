@@ -55,7 +55,8 @@ def explore(draw: Callable[..., None], **controls: ipywidgets.ValueWidget) -> No
         plt.close(figure)
         return figure
 
-    display(ipywidgets.HBox(list(controls.values())))
+    box = ipywidgets.HBox(list(controls.values()))._repr_mimebundle_()
+    display(box | {"text/plain": "Run this cell to get the controls for its figure."}, raw=True)
     shown = display(picture(), display_id=True)
     for control in controls.values():
         control.observe(lambda _: shown.update(picture()), names="value")

@@ -56,7 +56,7 @@ def draw(
     """
     ax = ax or panels(size=(3.2, 2.8) if len(g) <= 20 else (4.6, 4.4))[0]
     pos = pos or nx.get_node_attributes(g, "pos") or _layout(g)
-    area = float(np.clip(4200 / max(len(g), 1), 12, 400))
+    area = float(np.clip(400 * (12 / max(len(g), 1)) ** 1.25, 10, 400))
     colours = _node_colours(len(g), classes, values, limits)
     nx.draw_networkx_edges(g, pos, ax=ax, edge_color=FAINT, width=0.6 + area / 400, node_size=area)
     nx.draw_networkx_nodes(
@@ -144,7 +144,8 @@ def accuracies(
     for row, scores in enumerate(runs.values()):
         median = float(np.median(scores))
         ax.barh(row, median, height=0.6, color=PALETTE[0])
-        ax.plot(scores, [row] * len(scores), "o", color=INK, markersize=4, alpha=0.7)
+        heights = row + np.linspace(-0.3, 0.3, len(scores) + 2)[1:-1]  # so that equal runs all show
+        ax.plot(scores, heights, "o", color=INK, markersize=3.5, alpha=0.7)
         ax.text(1.03, row, f"{median:.2f}", va="center", fontsize=10, color=INK)
     if chance is not None:
         ax.axvline(chance, color=PALETTE[5], linestyle="--", linewidth=1.2)
@@ -175,7 +176,8 @@ def spectrum(
 
 def _layout(g: nx.Graph) -> dict[Hashable, np.ndarray]:
     if 0 < len(g) <= 100 and nx.is_connected(g.to_undirected()):
-        return nx.kamada_kawai_layout(g.to_undirected(), weight=None)
+        start = nx.spring_layout(g, weight=None, seed=0)  # from a circle, edges often stay crossed
+        return nx.kamada_kawai_layout(g.to_undirected(), pos=start, weight=None)
     return nx.circular_layout(g) if len(g) <= 12 else nx.spring_layout(g, weight=None, seed=0)
 
 
