@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gl.grading import judge
-from gl.grading.names import scope
+from gl.grading.intake import python
 
 Kind = Literal["mistake", "alternative"]
 IMPORTS = {
@@ -85,7 +85,7 @@ def _helpers(own: list[ast.stmt], others: list[ast.stmt]) -> list[ast.stmt]:
     """Those of `others` that `own` needs. Of two that bind one name, the first counts."""
     binders: dict[str, ast.stmt] = {}
     for statement in others:
-        for name in scope(ast.unparse(statement)).bound:
+        for name in python.bound(python.statements(ast.unparse(statement))):
             binders.setdefault(name, statement)
     needed: list[ast.stmt] = []
     todo = _names(own)
@@ -97,4 +97,4 @@ def _helpers(own: list[ast.stmt], others: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _names(statements: list[ast.stmt]) -> set[str]:
-    return set(scope("\n".join(map(ast.unparse, statements))).read)
+    return set(python.read_by("\n".join(map(ast.unparse, statements))))

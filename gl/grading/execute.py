@@ -85,7 +85,7 @@ class Line:
 
         if len(self.stops) < MAX_STOPS:
             try:
-                reply, used = self.session.ask(request, max(self.left, 0.1))
+                reply, used = self.session.ask(request, max(round(self.left, 1), 0.1))
                 self.left -= used
                 return reply
             except Stopped as stopped:

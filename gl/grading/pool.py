@@ -4,11 +4,14 @@ import multiprocessing
 import multiprocessing.forkserver
 import os
 import signal
+import sys
 import threading
+from collections.abc import Iterator, MutableMapping
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 
@@ -21,14 +24,14 @@ _work: tuple[Sandbox, Plan]  # in a worker
 
 
 class Pool:
-    def __init__(self, plan: Plan, processes: int | None, confinement: dict[str, Any]) -> None:
+    def __init__(self, plan: Plan, processes: int | None, parent: WarmParent) -> None:
         self.slots = processes or _cores()
         self._plan = plan
-        self._parent = WarmParent(plan.modules, **confinement)
+        self._parent = parent
         # Workers fork from a server that imports the judge's libraries once.
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__, *_judge_modules(plan)])
-        with patch.dict(os.environ, ONE_THREAD):
+        with _swapped(os.environ, ONE_THREAD):
             multiprocessing.forkserver.ensure_running()
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
         self._executor = self._start()
@@ -38,17 +41,31 @@ class Pool:
         return ProcessPoolExecutor(self.slots, self._context, _begin, given)
 
     def submit(self, job: Job) -> Future[Report]:
-        try:
-            return self._executor.submit(_grade, job)
-        except BrokenExecutor:
-            self._executor = self._start()
-            return self._executor.submit(_grade, job)
+        # A new worker would import the main program again, which may be all of JupyterLab.
+        with _swapped(sys.modules, {"__main__": ModuleType("__main__")}):
+            try:
+                return self._executor.submit(_grade, job)
+            except BrokenExecutor:
+                self._executor = self._start()
+                return self._executor.submit(_grade, job)
 
     def close(self) -> None:
         self._held_end.close()
         self._executor.shutdown(cancel_futures=True)
         self._lifeline.close()
         self._parent.close()
+
+
+@contextmanager
+def _swapped(mapping: MutableMapping[str, Any], values: dict[str, Any]) -> Iterator[None]:
+    before = {key: mapping[key] for key in values if key in mapping}
+    mapping.update(values)
+    try:
+        yield
+    finally:
+        mapping.update(before)
+        for key in values.keys() - before.keys():
+            del mapping[key]
 
 
 def _cores() -> int:

@@ -1,11 +1,8 @@
 """From one student's job to their report. It touches no database, so it can run anywhere."""
 
-import re
-
 from gl.grading import graded
 from gl.grading.execute import Ran, execute
 from gl.grading.intake import receive
-from gl.grading.names import scope
 from gl.grading.records import (
     Cell,
     Files,
@@ -20,9 +17,6 @@ from gl.grading.records import (
 )
 from gl.grading.sandbox import Sandbox
 from gl.grading.session import Session
-
-Results = dict[int, Ran]  # by position in the notebook
-UNKNOWN_NAME = re.compile(r"name '(\w+)' is not defined")
 
 
 def grade_student(sandbox: Sandbox, plan: Plan, job: Job) -> Report:
@@ -53,20 +47,20 @@ def _fault(name: str, error: BaseException) -> NotebookReport:
 
 
 def _grade(sandbox: Sandbox, notebook: Found, files: Files, limits: Limits) -> NotebookReport:
-    cells, repairs, flags = notebook.cells, notebook.repairs, notebook.flags
+    cells, flags = notebook.cells, notebook.flags
     with Session(sandbox, files, limits) as session:
-        results = _run(session, cells)
-    if lessons := _lessons_needed(cells, results):
-        repairs += ("The work uses a name from a lesson cell, so the lesson was run too.",)
-        with Session(sandbox, files, limits) as session:
-            results = _run(session, cells, lessons)
+        results = {
+            i: execute(session, cell.origin, cell.source)
+            for i, cell in enumerate(cells)
+            if _runs(cell)
+        }
     if session.out_of_time:
         flags += (f"It used up its {limits.notebook_seconds:g} seconds, so not all of it ran.",)
     return NotebookReport(
         notebook.source.name,
         "graded",
         file=notebook.file,
-        repairs=repairs,
+        repairs=notebook.repairs,
         flags=flags,
         stops=tuple(f"{_name(cells[i], i)}: {ran.stop}" for i, ran in results.items() if ran.stop),
         grades=tuple(_grades(cells, results)),
@@ -79,54 +73,12 @@ def _grade(sandbox: Sandbox, notebook: Found, files: Files, limits: Limits) -> N
     )
 
 
-def _run(session: Session, cells: tuple[Cell, ...], lessons: int = 0) -> Results:
-    """Run the cells in order. Of the first `lessons` cells, none is skipped."""
-    results = {}
-    for i, cell in enumerate(cells):
-        skipped = cell.origin and cell.origin.skipped and not cell.origin.is_test and i >= lessons
-        if cell.cell_type == "code" and not skipped:
-            results[i] = execute(session, cell.origin, cell.source)
-    # In the student's own kernel, an answer or its helper may just as well stand further down.
-    for i, ran in results.items():
-        unfound = ran.verdict and (not ran.verdict.attempted or _unknown_names(ran))
-        if unfound and any(_is_theirs(cell) for cell in cells[i:]):
-            again = execute(session, cells[i].origin, cells[i].source)
-            results[i] = max(ran, again, key=lambda ran: ran.score or 0)
-    return results
+def _runs(cell: Cell) -> bool:
+    skipped = cell.origin and cell.origin.skipped and not cell.origin.is_test
+    return cell.cell_type == "code" and not skipped
 
 
-def _is_theirs(cell: Cell) -> bool:
-    edited = not cell.origin or (cell.origin.solution and not cell.untouched)
-    return edited and cell.cell_type == "code"
-
-
-def _lessons_needed(cells: tuple[Cell, ...], results: Results) -> int:
-    """How far the lesson must run, if points were lost and a name that it defines was missed."""
-    lost = [
-        i
-        for i, ran in results.items()
-        if (origin := cells[i].origin) and origin.is_test and (ran.score or 0) < origin.points
-    ]
-    missed = {
-        name for i, ran in results.items() if lost and i <= lost[-1] for name in _unknown_names(ran)
-    }
-    defining = [
-        i
-        for i, cell in enumerate(cells if missed else ())
-        if cell.origin and cell.origin.skipped and missed & scope(cell.source).bound
-    ]
-    return defining[-1] + 1 if defining and defining[0] < lost[-1] else 0
-
-
-def _unknown_names(ran: Ran) -> list[str]:
-    messages = [output["evalue"] for output in ran.outputs if output["output_type"] == "error"]
-    messages += [
-        r.failure.reason for r in (ran.verdict.results if ran.verdict else ()) if r.failure
-    ]
-    return UNKNOWN_NAME.findall("\n".join(messages))
-
-
-def _grades(cells: tuple[Cell, ...], results: Results) -> list[Grade]:
+def _grades(cells: tuple[Cell, ...], results: dict[int, Ran]) -> list[Grade]:
     grades = []
     for i, cell in enumerate(cells):
         if (origin := cell.origin) and origin.is_test:

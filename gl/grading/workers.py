@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self
 from gl.grading.pool import Pool
 from gl.grading.records import Job, Plan, Report
 from gl.grading.run import fault
+from gl.grading.sandbox import WarmParent
 
 TRIES = 3  # a worker that dies takes its neighbours' jobs with it
 
@@ -20,7 +21,7 @@ class Backend(Protocol):
 
 
 class Workers:
-    """Starts to warm up at once. The keywords besides these two are those of `WarmParent`."""
+    """Starts to warm up at once, or takes over a `warm` parent that was started for this plan."""
 
     def __init__(
         self,
@@ -31,16 +32,21 @@ class Workers:
         confined: bool = True,
         private: Iterable[str | Path] = (),
         user: str | None = None,
+        warm: WarmParent | None = None,
     ) -> None:
         self._plan = plan
-        confinement = {"confined": confined, "private": [*map(str, private)], "user": user}
+        confinement: dict[str, Any] = {
+            "confined": confined,
+            "private": [*map(str, private)],
+            "user": user,
+        }
         self._backend: Backend
         if scheduler:
             from gl.grading.cluster import Cluster
 
             self._backend = Cluster(plan, scheduler, confinement)
         else:
-            self._backend = Pool(plan, processes, confinement)
+            self._backend = Pool(plan, processes, warm or WarmParent(plan.modules, **confinement))
 
     def __enter__(self) -> Self:
         return self

@@ -7,14 +7,14 @@ from gl.checks.check import GIVEN
 from gl.course.variants import variants
 from gl.errors import Refusal
 from gl.grading import judge
-from gl.grading.names import scope
+from gl.grading.intake import python
 from gl.grading.records import SourceCell
 
 
 def problems(cell: SourceCell) -> Iterator[str]:
     try:
         _, points = judge.header(cell.source)
-        if outside := scope(cell.source).read - {*GIVEN, *vars(builtins), "exercise"}:
+        if outside := python.read_by(cell.source) - {*GIVEN, *vars(builtins), "exercise"}:
             yield f"it is not self-contained: define or import {', '.join(sorted(outside))} inside"
             return
         full, released = judge.load(cell.source, 0), judge.load(cell.released, 0)
