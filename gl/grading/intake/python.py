@@ -135,6 +135,11 @@ def read_by(text: str) -> Names:
     return frozenset().union(*(part.needs | part.uses for part in parts))
 
 
+def syntax(text: str) -> ast.Module | None:
+    """A new syntax tree of a cell, with plain Python in place of IPython's syntax."""
+    return _tree(text) or _tree(_without_magics(text))
+
+
 def parses(text: str) -> bool:
     return _statements(text) is not None
 
@@ -207,11 +212,16 @@ def _statements(text: str) -> tuple[Statement, ...] | None:
         return (Statement(text, names, ast.Pass()),)
     plain = text = textwrap.dedent(text) if text.lstrip("\n")[:1].isspace() else text
     if (tree := _tree(plain)) is None:
-        for pattern, replacement in MAGICS:
-            plain = pattern.sub(replacement, plain)
+        plain = _without_magics(plain)
         if plain == text or (tree := _tree(plain)) is None:
             return None
     return tuple(_cut(tree, text.split("\n"), plain.split("\n")))
+
+
+def _without_magics(text: str) -> str:
+    for pattern, replacement in MAGICS:
+        text = pattern.sub(replacement, text)
+    return text
 
 
 def _tree(text: str) -> ast.Module | None:
