@@ -19,6 +19,8 @@ CELL_METADATA = ("nbgrader", "glkit", "deletable", "editable")
 MARKUP = re.compile(r"<(?!/?(?:b|i|em|strong|sub|sup|br|details|summary)>)[A-Za-z/!?]|\][(:]")
 ACTIVE_SVG = re.compile(r"<[\w:]*(?:script|foreignObject)|\son\w+\s*=|javascript:", re.IGNORECASE)
 PLAIN_TAG = re.compile(r"[\w:. -]+")
+PASTED = re.compile(r";base64,[\w+/=]+")
+MOST_WORK = 20_000_000  # characters that the markdown parser may have to read
 
 
 def inert(cell: Json) -> Json:
@@ -77,9 +79,17 @@ def _size(metadata: object) -> Json:
 
 
 def _markdown(source: str, attachments: Json | None) -> str:
+    if len(source) > 2000 and _is_tangled(source):
+        return f"<pre>{escape(source)}</pre>"
     if not MARKUP.search(source):
         return source
     return _parsed(source, attachments) if attachments else _parsed_once(source)
+
+
+def _is_tangled(source: str) -> bool:
+    """From each formula that opens, the parser may search to the end of the cell."""
+    openings = sum(map(source.count, ("\\\\[", "\\\\(", "\\begin{")))
+    return len(PASTED.sub("", source)) * (20 + openings) > MOST_WORK
 
 
 def _parsed(source: str, attachments: Json | None = None) -> str:

@@ -100,6 +100,13 @@ def test_no_mixture_of_markdown_brings_markup_back_to_life(pieces):
     assert_harmless(in_formgrader("".join(pieces)))
 
 
+def test_markdown_that_would_stall_the_parser_is_kept_as_plain_text():
+    tangled = "</pre><script>" + "\\begin{a}" * 5000
+    assert in_formgrader(tangled).pre.text == tangled
+    pasted = f"![](data:image/png;base64,{'A' * 1_200_000})"
+    assert inert(cell(pasted, "markdown"))["source"] == pasted
+
+
 def test_attachments_are_pictures_and_a_missing_one_breaks_nothing():
     attachments = {
         "a.png": {"image/png": "AAAA"},
