@@ -199,7 +199,7 @@ def _scale(values: np.ndarray, limits: tuple[float, float] | None = None) -> np.
 
 
 def _write(ax: Axes, x: float, y: float, entry: object, background: np.ndarray) -> None:
-    # Adding zero turns -0.0 into 0.0.
-    shown = f"{entry + 0.0:.3g}" if isinstance(entry, float | np.floating) else str(entry)
+    if isinstance(entry, float | np.floating):
+        entry = f"{entry:z.0f}" if abs(entry) >= 100 else f"{entry:z.3g}"
     dark = np.dot(to_rgb(tuple(background)), (0.3, 0.59, 0.11)) < 0.5
-    ax.text(x, y, shown, ha="center", va="center", fontsize=9, color="white" if dark else INK)
+    ax.text(x, y, str(entry), ha="center", va="center", fontsize=9, color="white" if dark else INK)

@@ -6,6 +6,7 @@ a PyG `Batch`. It returns a row of class scores for each entry of `data.y`.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 
 import networkx as nx
 import numpy as np
@@ -28,7 +29,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def as_data(g: nx.Graph, x: ArrayLike | None = None) -> Data:
-    """`g` for PyG, with features `x` (a column of ones by default) and its labels, if any, as `y`.
+    """`g` for PyG, with features `x` (a column of ones by default) and its classes, if any, as `y`.
 
     >>> as_data(graphs.quadrant_grid(2))
     Data(x=[4, 1], edge_index=[2, 8], y=[4])
@@ -43,7 +44,7 @@ def as_data(g: nx.Graph, x: ArrayLike | None = None) -> Data:
     bare.add_nodes_from(g)
     bare.add_edges_from(g.edges)
     data = Data(x=features.float(), edge_index=from_networkx(bare).edge_index)
-    if nx.get_node_attributes(g, "label"):
+    if all(isinstance(label, Integral) for _, label in g.nodes(data="label")):
         data.y = torch.from_numpy(graphs.labels(g))
     return data
 

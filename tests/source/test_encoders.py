@@ -1,0 +1,204 @@
+"""What the `encoders` lessons claim, checked with the model answers read from their notebooks."""
+
+from itertools import combinations, product
+from types import SimpleNamespace
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from gl import graphs, shipped, training
+from tests.support import REPO, load
+
+NOTEBOOKS = sorted((REPO / "source" / "encoders").glob("*.ipynb"))
+CELLS = [cell for path in NOTEBOOKS for cell in load(path)["cells"]]
+FIXED = shipped.fixed_graphs()
+GIVEN = training.random_half(64, seed=2)
+SIGNS = torch.tensor(list(product((1.0, -1.0), repeat=8)))
+
+
+def marks(cell):
+    return cell["metadata"].get("nbgrader", {})
+
+
+def run(cells, names):
+    for cell in cells:
+        exec("".join(cell["source"]), names)
+    return names
+
+
+@pytest.fixture(scope="module")
+def model():
+    """The model answers, by name."""
+    code = [cell for cell in CELLS if cell["cell_type"] == "code"]
+    cells = [cell for cell in code if cell["id"] == "imports" or marks(cell).get("solution")]
+    return SimpleNamespace(**run(cells, {}))
+
+
+@pytest.fixture(params=[3, pytest.param(8, marks=pytest.mark.slow)])
+def seeds(request):
+    return range(request.param)
+
+
+def test_the_points_add_up_and_are_those_that_the_statements_show():
+    assert sum(marks(cell).get("points", 0) for cell in CELLS) == 100
+    assert sum(cell["cell_type"] == "code" and "points" in marks(cell) for cell in CELLS) >= 18
+    for path in NOTEBOOKS:
+        cells, heading = load(path)["cells"], ""
+        total = sum(marks(cell).get("points", 0) for cell in cells)
+        assert f"**{total} points**" in "".join(cells[0]["source"])
+        for cell in cells:
+            if points := marks(cell).get("points"):
+                assert f"{points} point" in heading, cell["id"]
+            for line in cell["source"]:
+                heading = line if line.startswith(("### Exercise", "### Question")) else heading
+
+
+def test_cospectral_graphs_in_the_atlas_are_those_of_oeis_a006608(model):
+    atlas = nx.graph_atlas_g()
+    counts = [model.count_cospectral([g for g in atlas if len(g) == n]) for n in range(1, 8)]
+    assert counts == [0, 0, 0, 0, 2, 10, 110]
+
+
+@pytest.mark.parametrize("g", [nx.cycle_graph(6), graphs.two_triangles(), graphs.shrikhande()])
+def test_a_regular_graph_shows_only_its_degree(model, g):
+    values, weights = model.visible_spectrum(g)
+    assert values[weights > 1e-9] == pytest.approx([len(g.edges) * 2 / len(g)])
+    assert weights.sum() == pytest.approx(len(g))
+
+
+def test_one_round_separates_two_atlas_graphs_with_one_visible_spectrum(model):
+    g, h = nx.graph_atlas(438), nx.graph_atlas(443)
+    np.testing.assert_allclose(model.visible_spectrum(g), model.visible_spectrum(h), atol=1e-9)
+    assert [sum(d**3 for _, d in each.degree) for each in (g, h)] == [106, 112]
+
+
+def test_closed_walks_at_a_node_of_a_cycle(model):
+    rows = [model.closed_walks(nx.cycle_graph(n), 6)[0].tolist() for n in (3, 4, 5)]
+    assert rows == [[1, 0, 2, 2, 6, 10], [1, 0, 2, 0, 8, 0], model.ex1_c5]
+
+
+def test_nine_columns_separate_the_csl_classes(model):
+    tables = [model.closed_walks(graphs.csl(skip), 12) for skip in graphs.CSL_SKIPS]
+    assert model.smallest_k(tables) == model.csl_k == 9
+    for K, unseparated in [(6, 15), (8, 1), (9, 0)]:
+        signatures = [model.graph_signature(table[:, :K]) for table in tables]
+        assert sum(a == b for a, b in combinations(signatures, 2)) == unseparated
+
+
+def test_no_closed_walks_separate_rook_from_shrikhande(model):
+    tables = [model.closed_walks(g, 17) for g in (graphs.rook(), graphs.shrikhande())]
+    assert model.smallest_k(tables) is None
+
+
+def test_codes_from_two_corners(model):
+    pairs = [[[(0, 0)], [other]] for other in [(0, 7), (7, 7)]]
+    codes = [np.unique(model.anchor_features(FIXED["grid"], sets), axis=0) for sets in pairs]
+    assert [len(found) for found in codes] == model.corner_codes == [64, 15]
+
+
+def test_the_shipped_features_are_what_the_model_answers_give(model):
+    ring = FIXED["test ring"]
+    assert (model.closed_walks(ring, 6) == shipped.features("closed walks", "test ring")).all()
+    stored = shipped.features("laplacian pe", "test ring")
+    np.testing.assert_allclose(abs(model.laplacian_pe(ring, 8).T @ stored), np.eye(8), atol=1e-6)
+    sets, features, _ = shipped.grid_anchors(2)
+    np.testing.assert_allclose(model.anchor_features(FIXED["grid"], sets), features, rtol=1e-6)
+
+
+def transfer(encode, seeds, **options):
+    """Each seed's accuracy on its own ring and on the new one."""
+    rings = [training.as_data(g, encode(g)) for g in (FIXED["training ring"], FIXED["test ring"])]
+    trained = [training.trained_gin(rings[0], seed=seed, **options) for seed in seeds]
+    return np.array([[training.accuracy(gin, ring) for gin in trained] for ring in rings])
+
+
+def test_constant_input_on_the_ring_is_limited_by_depth_alone(seeds):
+    _, usual = transfer(lambda g: None, seeds)
+    _, gentle = transfer(lambda g: None, seeds, rate=0.002)
+    _, deep = transfer(lambda g: None, seeds, rate=0.002, layers=5)
+    assert 0.39 <= usual.min() <= usual.max() <= 0.87
+    assert 0.84 <= np.median(gentle) <= 0.87
+    assert np.median(deep) == 1
+
+
+def test_structural_encodings_transfer(model, seeds):
+    assert transfer(lambda g: np.log1p(model.closed_walks(g, 6)), seeds).min() >= 0.97
+    assert transfer(lambda g: model.my_rwpe(g, 6), seeds).min() >= 0.96
+
+
+def test_laplacian_coordinates_fit_their_own_ring_and_no_other(seeds):
+    names = {len(FIXED[name]): name for name in ("training ring", "test ring")}
+    own, new = transfer(lambda g: shipped.features("laplacian pe", names[len(g)]), seeds)
+    assert np.median(own) == 1
+    assert 0.49 <= np.median(new) <= 0.62
+
+
+def test_the_true_ceiling_is_on_the_disjoint_cycles(model, seeds):
+    g = FIXED["disjoint cycles"]
+    for x, expected in [
+        (None, 0.5),
+        (np.log1p(model.closed_walks(g, 6)), 1),
+        (model.my_rwpe(g, 6), 1),
+    ]:
+        data = training.as_data(g, x)
+        trained = [training.trained_gin(data, seed=seed, rate=0.002) for seed in seeds]
+        assert {training.accuracy(gin, data) for gin in trained} == {expected}
+
+
+def test_flip_augmentation_helps_but_is_not_invariance(seeds):
+    ring = FIXED["training ring"]
+    data = training.as_data(ring, shipped.features("laplacian pe", "training ring"))
+    chosen = np.random.RandomState(0).choice(256, size=20, replace=False)
+    flipped = [training.as_data(ring, data.x * signs) for signs in SIGNS[chosen]]
+
+    def under_flips(**options):
+        rows = []
+        for seed in seeds:
+            gin = training.trained_gin(data, seed=seed, **options)
+            after = torch.stack([training.predict(gin, each) for each in flipped]).numpy()
+            before = training.predict(gin, data).numpy()
+            rows.append([np.mean(after == data.y.numpy()), np.mean(after != before)])
+        return np.median(rows, axis=0)
+
+    plain, _ = under_flips()
+    augmented, changed = under_flips(
+        epochs=600, augment=lambda x: x * SIGNS[torch.randint(256, ())]
+    )
+    assert 0.49 <= plain <= 0.60
+    assert 0.88 <= augmented <= 0.94
+    assert 0.03 <= changed <= 0.15
+
+
+def test_structure_scores_a_quarter_on_the_grid_and_less_on_the_held_out_half(model, seeds):
+    for x in (None, np.log1p(model.closed_walks(FIXED["grid"], 6))):
+        data = training.as_data(FIXED["grid"], x)
+        trained = [training.trained_gin(data, seed=seed, mask=GIVEN) for seed in seeds]
+        assert {training.accuracy(gin, data) for gin in trained} == {0.25}
+        assert 0.125 <= np.median([training.accuracy(gin, data, ~GIVEN) for gin in trained]) <= 0.19
+
+
+def test_anchors_solve_the_grid_until_they_are_resampled(seeds):
+    draws = [
+        training.as_data(FIXED["grid"], shipped.grid_anchors(2, d).features) for d in range(40)
+    ]
+    own, resampled = [], []
+    for seed in seeds:
+        gin = training.trained_gin(draws[seed], seed=seed, mask=GIVEN)
+        own.append(training.accuracy(gin, draws[seed], ~GIVEN))
+        resampled += [training.accuracy(gin, data, ~GIVEN) for data in draws[30:]]
+    assert 0.75 <= np.median(own) <= 0.94
+    assert 0.15 <= np.median(resampled) <= 0.35
+
+
+def test_the_lesson_s_pgnn_survives_resampling(model, seeds):
+    (cell,) = [cell for cell in CELLS if cell["id"] == "pgnn-experiment"]
+    definitions = "".join(cell["source"]).partition("with lesson.once_answered")[0]
+    earlier = {
+        "quadrant": graphs.labels(FIXED["grid"]),
+        "given": GIVEN,
+        "fresh_draws": range(30, 40),
+    }
+    names = run([{"source": definitions}], vars(model) | earlier)
+    assert min(names["resampled_accuracy"](seed) for seed in seeds) >= 0.75
