@@ -3,9 +3,9 @@
 The files, by the process that they run in:
 
     the grader       parent, client, clock, outputs, doctor
-    the supervisor   supervisor, usage: small; enforces limits and cleans up
+    the supervisor   supervisor, usage, modes: small; enforces limits and cleans up
     the warm parent  warm: holds the imported libraries and forks a child for each notebook
-    a child          guards, paths, syscalls, then cells, shell, standins
+    a child          guards, paths, syscalls, then cells, shell, sender, standins
 """
 
 from gl.grading.sandbox.client import Child, Sandbox

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import socket
 import time
 from contextlib import ExitStack, suppress
@@ -40,9 +41,8 @@ class Sandbox:
                 raw, their_raw = os.pipe()  # not a socket, on which /dev/stdout cannot be opened
                 opened.callback(os.close, raw)
                 with their_channel, open(their_raw, "wb", buffering=0):
-                    socket.send_fds(control, [b"."], [their_channel.fileno(), their_raw])
-                wire.send(control, order)
-                notice = wire.receive(control, Notice)
+                    wire.send(control, order, [their_channel.fileno(), their_raw])
+                notice, _ = wire.receive(control, Notice)
                 if not notice.started:
                     raise OSError(notice.fault)
                 _write(files, Path(notice.started.order.scratch, "work"))
@@ -111,9 +111,13 @@ class Child:
         """Return once the child, all that it started and its folder are gone."""
         if self._ended is None:
             self._ended = Notice(fault="its supervisor has ended")
-            with self._opened, suppress(OSError):
-                self._control.shutdown(socket.SHUT_WR)
-                self._ended = wire.receive(self._control, Notice)
+            with self._opened:
+                try:
+                    self._control.shutdown(socket.SHUT_WR)
+                    self._ended, _ = wire.receive(self._control, Notice)
+                except OSError:
+                    with suppress(OSError):
+                        os.killpg(self._started.pid, signal.SIGKILL)
 
     def _exchange(self, request: bytes, seconds: float, outputs: Outputs) -> bytes:
         if self._ended:

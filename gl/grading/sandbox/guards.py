@@ -2,11 +2,9 @@
 
 import ctypes
 import os
-import posix
 import pwd
 import signal
 import socket
-import struct
 from contextlib import suppress
 
 import py_landlock as landlock
@@ -25,7 +23,6 @@ _CAPABILITIES_V3 = 0x20080522
 _CAP_DAC_READ_SEARCH = 2
 _AMBIENT_RAISE = 2
 _NO_SETUID_FIXUP = 1 << 2
-_SECCOMP_FILTER = 2
 _Capabilities = ctypes.c_uint32 * 6  # effective, permitted and inheritable, in two halves
 
 
@@ -63,13 +60,10 @@ class Guards:
         for path in paths.readable(settings.modules, [*settings.private, settings.folder]):
             with suppress(OSError):
                 self._rules.append(self._rule(path, _READ_FOLDER if path.is_dir() else _READ_FILE))
-        program = syscalls.program(abi)
-        self._instructions = ctypes.create_string_buffer(program)
-        self._filter = ctypes.create_string_buffer(
-            struct.pack("HP", len(program) // 8, ctypes.addressof(self._instructions))
-        )
+        self._filter = syscalls.program(abi)
 
-    def confine(self, scratch: str, supervisor: socket.socket) -> None:
+    def confine(self, scratch: str, supervisor: socket.socket) -> list[int]:
+        """Confine this process. The descriptors returned are for the supervisor alone."""
         kernel.prctl(kernel.SET_NO_NEW_PRIVS, 1)
         if self._abi:
             self._restrict_paths(scratch)
@@ -80,8 +74,8 @@ class Guards:
         if not self._ruleset.scoped:
             syscalls.signal_only_self()
             standins.relay_signals(supervisor)
-        kernel.prctl(kernel.SET_SECCOMP, _SECCOMP_FILTER, ctypes.addressof(self._filter))
         self._verify()
+        return syscalls.load(self._filter)
 
     def _rule(self, path: str | os.PathLike[str], access: int) -> landlock.PathBeneathAttr:
         return landlock.PathBeneathAttr(int(access) & self._handled, os.open(path, os.O_PATH))
@@ -103,7 +97,7 @@ class Guards:
         kept = held[1] & (1 << _CAP_DAC_READ_SEARCH) if self._abi else 0
         if user := self._user:
             for folder in (scratch, "."):
-                posix.chown(folder, user.pw_uid, user.pw_gid)  # os.chown is a stand-in
+                os.chown(folder, user.pw_uid, user.pw_gid)
             if kept:
                 kernel.prctl(kernel.SET_SECUREBITS, _NO_SETUID_FIXUP)
             os.setgroups([])

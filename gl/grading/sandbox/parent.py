@@ -63,6 +63,8 @@ class WarmParent:
         private: Iterable[str | Path] = (),
         user: str | None = None,
     ) -> None:
+        if sys.platform == "win32":
+            raise Refusal("Windows cannot run the grader, even unconfined; grade in WSL2.")
         if confined:
             require_confinement(user)
         short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMP

@@ -8,22 +8,25 @@ from contextlib import suppress
 from pathlib import Path
 
 # Not all of /usr, /etc or a Python's prefix: nbgrader's exchange and config can live there.
-_IN_A_PREFIX = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
+_IN_A_PREFIX = """
+    bin lib lib64 libexec include pyvenv.cfg
+    share/fonts share/fontconfig share/zoneinfo share/locale share/matplotlib share/dict
+"""
 _SYSTEM = """
     /bin /lib /lib64 /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/fonts /etc/mime.types
     /etc/os-release /etc/passwd /etc/group /etc/nsswitch.conf /etc/ssl/openssl.cnf /etc/matplotlibrc
-    /usr/share/fonts /usr/local/share/fonts /usr/share/fontconfig /var/cache/fontconfig
-    /usr/share/zoneinfo /usr/share/locale /usr/share/matplotlib /usr/share/dict
+    /var/cache/fontconfig
     /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu /dev/random /dev/urandom
-""".split()  # noqa: SIM905
+"""
 DEVICES = ("/dev/null", "/dev/zero")  # which may be written too
 
 
 def readable(modules: Iterable[str], private: Iterable[str]) -> list[Path]:
     """The Python installation, gl, `modules` and the system's libraries, without `private`."""
     prefixes = {sys.prefix, sys.base_prefix, sys.base_exec_prefix, "/usr", "/usr/local"}
-    wanted = [f"{prefix}/{name}" for prefix in prefixes for name in _IN_A_PREFIX]
-    wanted += [*_SYSTEM, sys.executable, *site.getsitepackages(), *_packages(["gl", *modules])]
+    wanted = [f"{prefix}/{name}" for prefix in prefixes for name in _IN_A_PREFIX.split()]
+    wanted += [*_SYSTEM.split(), sys.executable, *site.getsitepackages()]
+    wanted += _packages(["gl", *modules])
     if site.ENABLE_USER_SITE:
         wanted.append(site.getusersitepackages())
     hidden = [Path(folder) for folder in private]

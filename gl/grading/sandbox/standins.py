@@ -34,7 +34,7 @@ def install(confined: bool) -> None:
     sys.meta_path.insert(0, _AfterImport())
     if confined:
         for name in ("chmod", "utime", "chown"):
-            setattr(os, name, _skipped_in_scratch(getattr(os, name)))
+            setattr(os, name, _excused_in_scratch(getattr(os, name)))
         _keep_multiprocessing_private()
 
 
@@ -67,18 +67,21 @@ def relay_signals(supervisor: socket.socket) -> None:
     os.kill = relay
 
 
-def _skipped_in_scratch(change: Callable[..., None]) -> Callable[..., None]:
-    """seccomp cannot tell one path from another, yet shutil.copy must be able to set a mode."""
+def _excused_in_scratch(change: Callable[..., None]) -> Callable[..., None]:
+    """shutil.copy2 must not fail because a date or an owner cannot be set."""
 
     @functools.wraps(change)
-    def skip(path: Any, *args: Any, **options: Any) -> None:
-        name = f"/proc/self/fd/{path}" if isinstance(path, int) else os.fsdecode(path)
-        if os.path.realpath(name).startswith(os.environ["TMPDIR"]):
-            os.stat(path, dir_fd=options.get("dir_fd"), follow_symlinks=isinstance(path, int))
-        else:
+    def attempt(path: Any, *args: Any, **options: Any) -> None:
+        try:
             change(path, *args, **options)
+        except OSError:
+            name = f"/proc/self/fd/{path}" if isinstance(path, int) else os.fsdecode(path)
+            if not (
+                os.path.lexists(name) and os.path.realpath(name).startswith(os.environ["TMPDIR"])
+            ):
+                raise
 
-    return skip
+    return attempt
 
 
 def _keep_multiprocessing_private() -> None:
@@ -98,9 +101,10 @@ def _keep_multiprocessing_private() -> None:
 
     vars(_multiprocessing)["SemLock"] = semaphore
     multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
-    multiprocessing.context._default_context._default_context = (  # type: ignore[attr-defined]
-        multiprocessing.get_context("fork")
-    )
+    contexts: Any = multiprocessing.context
+    fork = contexts._default_context._default_context = multiprocessing.get_context("fork")
+    contexts._concrete_contexts.update(spawn=fork, forkserver=fork)
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # its workers need named semaphores
 
 
 def _prepare_numpy(module: Any) -> None:

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +22,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from gl.grading.sandbox import kernel, usage, wire
+from gl.grading.sandbox import kernel, modes, usage, wire
 from gl.grading.sandbox.errors import Kind
 from gl.grading.sandbox.wire import Notice, Order, Settings, Started
 
@@ -57,6 +57,7 @@ class Notebook:
     line: socket.socket  # to the child
     scratch: str
     child: Started | None = None
+    listeners: Sequence[int] = ()  # where its calls to chmod arrive
     exceeded: Kind | None = None
     watch_at: float = 0
     gone: bool = False  # its process group is empty, so that the id may be someone else's
@@ -86,10 +87,10 @@ class Supervisor:
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, self.stop)
 
-    def on(self, sock: socket.socket, action: Callable[[], None]) -> None:
+    def on(self, sock: socket.socket | int, action: Callable[[], None]) -> None:
         self.selector.register(sock, selectors.EVENT_READ, action)
 
-    def ignore(self, sock: socket.socket) -> None:
+    def ignore(self, sock: socket.socket | int) -> None:
         with suppress(KeyError):
             self.selector.unregister(sock)
 
@@ -115,9 +116,9 @@ class Supervisor:
     def accept(self) -> None:
         client, _ = self.listener.accept()
         try:
-            _, descriptors, _, _ = socket.recv_fds(client, 1, 2)
+            order, descriptors = wire.receive(client, Order)
             try:
-                self.place(client, wire.receive(client, Order), descriptors)
+                self.place(client, order, descriptors)
             finally:
                 for descriptor in descriptors:
                     os.close(descriptor)
@@ -140,13 +141,19 @@ class Supervisor:
         """Pass on the child's first message, which it sends before any student code runs."""
         self.ignore(notebook.line)
         try:
-            notice = wire.receive(notebook.line, Notice)
+            notice, notebook.listeners = wire.receive(notebook.line, Notice)
         except OSError:
             notice = Notice(fault=f"no child was started ({self.last_words()})")
         notebook.child = notice.started
         notebook.watch_at = time.monotonic() + WATCH_SECONDS
         self.on(notebook.line, partial(self.relay_signal, notebook))
+        for listener in notebook.listeners:
+            self.on(listener, partial(self.change_mode, notebook, listener))
         tell(notebook.client, notice)
+
+    def change_mode(self, notebook: Notebook, listener: int) -> None:
+        if not modes.answer(listener, notebook.scratch):
+            self.ignore(listener)
 
     def relay_signal(self, notebook: Notebook) -> None:
         """Signal a process for a child that may not, on a kernel that cannot scope signals."""
@@ -176,24 +183,27 @@ class Supervisor:
         notebook.kill()
         if not notebook.gone:
             return
+        groups = {os.getpgrp(), *(other.child.pid for other in self.notebooks if other.child)}
+        # Only unconfined code can leave its process group.
+        if not self.settings.confined and self.kill_children(spared=groups):
+            return
         self.notebooks.remove(notebook)
-        if not self.settings.confined:  # only unconfined code can leave its process group
-            groups = {other.child.pid for other in self.notebooks if other.child}
-            self.kill_children(spared=groups | {os.getpgrp()})
         remove(notebook.scratch)
         tell(notebook.client, Notice(exceeded=notebook.exceeded, fault=self.fault()))
-        self.ignore(notebook.line)
-        notebook.line.close()
+        for descriptor in (notebook.line.detach(), *notebook.listeners):
+            self.ignore(descriptor)
+            os.close(descriptor)
         notebook.client.close()
 
     def kill_children(self, spared: set[int]) -> bool:
-        """Kill the processes that we started or adopted, except those in the `spared` groups."""
-        children = psutil.Process().children()
-        for child in children:
+        """Kill what we started or adopted outside the `spared` groups; say if there was any."""
+        killed = False
+        for child in psutil.Process().children():
             with suppress(psutil.Error, OSError):
                 if os.getpgid(child.pid) not in spared:
                     child.kill()
-        return bool(children)
+                    killed = True
+        return killed
 
     def fault(self) -> str:
         if psutil.pid_exists(self.warm_pid):

@@ -1,16 +1,18 @@
 """The system calls that student code may make. Any other fails, so new ones are safe by default."""
 
+import ctypes
 import errno
 import fcntl
 import os
 import socket
+import struct
 import tempfile
 import termios
 
 import pyseccomp as seccomp
 from pyseccomp import EQ, MASKED_EQ, NE, Arg
 
-from gl.grading.sandbox import kernel
+from gl.grading.sandbox import kernel, modes
 
 # Calls that act on the caller alone, on descriptors that it holds, or on paths Landlock checks.
 _HARMLESS = """
@@ -22,7 +24,7 @@ _HARMLESS = """
     brk mmap munmap mremap mprotect madvise msync mincore membarrier memfd_create get_mempolicy
     poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait
     epoll_pwait2 eventfd eventfd2 timerfd_create timerfd_settime timerfd_gettime
-    sendto recvfrom recvmsg shutdown getsockname getpeername getsockopt
+    sendto sendmsg recvfrom recvmsg shutdown getsockname getpeername getsockopt
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait
     sigaltstack pause alarm getitimer setitimer timer_create timer_settime timer_gettime
     timer_delete restart_syscall nanosleep clock_nanosleep clock_gettime clock_getres
@@ -31,12 +33,13 @@ _HARMLESS = """
     sched_getparam sched_getscheduler sched_get_priority_min sched_get_priority_max getcpu
     getpid getppid gettid getpgrp getpgid getsid getuid geteuid getgid getegid getresuid getresgid
     getgroups getrlimit setrlimit getrusage getpriority getrandom uname sysinfo
-""".split()  # noqa: SIM905
+    setuid setgid setresuid setresgid
+"""
 _SIGNALS = ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 
 # How the commonest refusals are worded; the rest fail as if the kernel lacked them.
 _REFUSED = {
-    errno.EPERM: """socket chmod fchmod fchmodat chown fchown lchown fchownat utime utimes
+    errno.EPERM: """socket chown fchown lchown fchownat utime utimes
         utimensat futimesat ptrace setpriority sched_setaffinity sched_setscheduler""",
     errno.EOPNOTSUPP: """fallocate getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
         setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr""",
@@ -46,22 +49,24 @@ _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX")
 _FCNTLS = """F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW
     F_OFD_GETLK F_OFD_SETLK F_OFD_SETLKW F_GETPIPE_SZ"""  # not F_SETOWN, which aims signals
 _CLONE_NAMESPACES = 0x7E020000
-_BINARY_TREE = 2
+_SECCOMP = seccomp.resolve_syscall(seccomp.Arch.NATIVE, "seccomp")
+_SET_FILTER, _NEW_LISTENER = 1, 8
 
 
 def program(landlock_abi: int) -> bytes:
     """The filter, compiled once for all children."""
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
-    rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, _BINARY_TREE)
 
     def allow(name: str, *conditions: Arg) -> None:
         _add(rules, seccomp.ALLOW, name, *conditions)
 
-    for name in (*_HARMLESS, *_SIGNALS):
+    for name in (*_HARMLESS.split(), *_SIGNALS):
         allow(name)
     for number, names in _REFUSED.items():
         for name in names.split():
             _add(rules, seccomp.ERRNO(number), name)
+    for name in modes.CALLS:
+        _add(rules, seccomp.NOTIFY, name)
     for name in _IOCTLS:
         allow("ioctl", Arg(1, EQ, getattr(termios, name)))
     for name in _FCNTLS.split():
@@ -83,6 +88,17 @@ def program(landlock_abi: int) -> bytes:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
+
+
+def load(compiled: bytes) -> list[int]:
+    """Apply the filter; give the descriptor on which the supervisor can answer calls to chmod."""
+    instructions = ctypes.create_string_buffer(compiled)
+    header = struct.pack("HP", len(compiled) // 8, ctypes.addressof(instructions))
+    if (listener := kernel.libc.syscall(_SECCOMP, _SET_FILTER, _NEW_LISTENER, header)) >= 0:
+        return [listener]
+    # A process can have one listener, and WSL2 or a container may have taken it. chmod then fails.
+    kernel.checked(kernel.libc.syscall(_SECCOMP, _SET_FILTER, 0, header))
+    return []
 
 
 def signal_only_self() -> None:

@@ -91,7 +91,7 @@ def _be_child(
     shell: Shell, guards: "Guards | None", inherited: int, line_fd: int, channel_fd: int, raw: int
 ) -> None:
     line, channel = socket.socket(fileno=line_fd), socket.socket(fileno=channel_fd)
-    order = wire.receive(line, Order)
+    order, _ = wire.receive(line, Order)
     try:
         os.setsid()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -99,17 +99,16 @@ def _be_child(
             os.set_inheritable(descriptor, False)
         _move_into(order.scratch)
         _set_limits(order)
-        if guards:
-            guards.confine(order.scratch, line)
-        else:
-            kernel.prctl(kernel.SET_PDEATHSIG, signal.SIGKILL)
+        kernel.prctl(kernel.SET_PDEATHSIG, signal.SIGKILL)
+        listeners = guards.confine(order.scratch, line) if guards else []
     except Exception as error:
         wire.send(line, Notice(fault=str(error)))
         return
-    wire.send(line, Notice(Started(order, os.getpid(), inherited)))
+    wire.send(line, Notice(Started(order, os.getpid(), inherited)), listeners)
     os.dup2(raw, 1)
     os.dup2(raw, 2)
-    os.close(raw)
+    for descriptor in (raw, *listeners):
+        os.close(descriptor)
     random.seed(0)  # a fork reseeds it
     gc.enable()
     cells.serve(shell, channel, order.limits)

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from collections.abc import Sequence
 from typing import TypeVar
 
 import msgspec
@@ -78,9 +79,15 @@ def _read(sock: socket.socket, size: int) -> bytes:
     return bytes(data)
 
 
-def send(sock: socket.socket, record: Struct) -> None:
-    sock.sendall(frame(MESSAGE, msgspec.json.encode(record)))
+def send(sock: socket.socket, record: Struct, descriptors: Sequence[int] = ()) -> None:
+    """Send a record to another of our processes, which gets its own copy of `descriptors`."""
+    data = frame(MESSAGE, msgspec.json.encode(record))
+    sent = socket.send_fds(sock, [data], descriptors) if descriptors else 0
+    if sent < len(data):
+        sock.sendall(data[sent:])
 
 
-def receive(sock: socket.socket, kind: type[T]) -> T:
-    return msgspec.json.decode(read_frame(sock)[1], type=kind)
+def receive(sock: socket.socket, kind: type[T]) -> tuple[T, list[int]]:
+    header, descriptors, _, _ = socket.recv_fds(sock, HEADER.size, 2)
+    _, size = HEADER.unpack(header + _read(sock, HEADER.size - len(header)))
+    return msgspec.json.decode(_read(sock, size), type=kind), descriptors

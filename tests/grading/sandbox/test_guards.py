@@ -167,3 +167,32 @@ links = [os.path.realpath(at) for at in glob.glob('/proc/self/fd/*') if os.path.
 sorted(os.path.basename(link).partition(':')[0] for link in links), str(os.getpid())"""
     held, pid = value(child, source)
     assert held == [pid, "null", "pipe", "pipe", "socket", "socket"]
+
+
+def test_modes_can_be_changed_in_the_scratch_folder_only(child):
+    source = """
+import os, stat
+with open('go', 'w') as script: script.write('#!/bin/sh\\necho ran')
+ran = !chmod +x go && ./go
+os.mkdir('d'); os.chmod(os.path.abspath('d'), 0o4711)
+os.fchmod(os.open('go', os.O_RDONLY), 0o640)
+ran[0], stat.S_IMODE(os.stat('d').st_mode), stat.S_IMODE(os.stat('go').st_mode)"""
+    assert value(child, source) == ("ran", 0o711, 0o640)
+    assert error(child.run("os.chmod('absent', 0o600)", 30)) == "FileNotFoundError"
+    # Each asks for the mode that the file has already, in case the guard fails.
+    for outside in ("'../..'", f"os.open({gl.__file__!r}, os.O_RDONLY)"):
+        attempt = f"os.chmod({outside}, os.stat({outside}).st_mode)"
+        assert error(child.run(attempt, 30)) == "PermissionError"
+    nonsense = "import ctypes\n[ctypes.CDLL(None).chmod(ctypes.c_long(at), 0) for at in (0, -1)]"
+    assert value(child, nonsense) == [-1, -1]
+
+
+def test_the_guards_hold_where_the_seccomp_listener_is_taken():
+    script = """
+from gl.grading.sandbox import doctor
+import pyseccomp
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.NOTIFY, "acct")
+rules.load()
+print([finding.claim for finding in doctor.examine() if not finding.holds])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
