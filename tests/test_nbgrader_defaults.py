@@ -6,8 +6,9 @@ from functools import partial
 
 import pytest
 
-from gl.course import bundle, init, release
+from gl.course import init, release
 from gl.grading import config
+from gl.grading.source import read_files
 from tests.support import REPO, fill, load, run, save
 
 EDGES = "def edge_count(degrees):\n    return sum(degrees) // 2"
@@ -33,12 +34,12 @@ def root(tmp_path):
 
 def test_generate_assignment_is_held_to_the_checks_of_a_release(root):
     run("nbgrader", "generate_assignment", "example", cwd=root)
-    released = bundle.read(root / "release/example")
+    released = read_files(root / "release/example")
     assert released == release.make(config.load(root), "example")
     (root / "source/example/triangles.py").write_text("### BEGIN SOLUTION")
     refused = run("nbgrader", "generate_assignment", "example", "--force", cwd=root, expect=1)
     assert "triangles.py holds a model answer" in refused.stderr
-    assert bundle.read(root / "release/example") == released
+    assert read_files(root / "release/example") == released
 
 
 @pytest.mark.slow

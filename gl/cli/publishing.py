@@ -40,7 +40,7 @@ def release(assignment: str, check: bool, archive: Path | None, solutions: bool)
     folder = course.folder("solution" if solutions else "release", assignment)
     if check:
         stale = releases.stale(course, assignment, files)
-        todo = f"stale ({', '.join(stale)}); run `glkit release {assignment}`"
+        todo = f"stale ({_some(stale)}); run `glkit release {assignment}`"
         click.echo(f"{_short(folder)} is {todo if stale else 'up to date'}.")
         return 1 if stale else 0
 
@@ -50,7 +50,7 @@ def release(assignment: str, check: bool, archive: Path | None, solutions: bool)
     packed = handout.pack(plan.build(course, assignment), files) if archive else {}
     if not solutions:
         changes = releases.publish(course, assignment, files)
-        click.echo(f"Released {assignment} to {_short(folder)}: {', '.join(files)}.")
+        click.echo(f"Released {assignment} to {_short(folder)}: {_some(list(files))}.")
         if changes:
             click.echo("\n".join([*changes, f"Run `glkit grade {assignment}` to regrade."]))
     elif not archive:
@@ -150,6 +150,10 @@ def _step(folder: Path, *arguments: str, capture: bool = False) -> str:
     if done.returncode not in (0, 1):
         raise Refusal(f"The demo stopped at `glkit {arguments[0]}`, for the reason above.")
     return done.stdout.decode() if capture else ""
+
+
+def _some(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def _short(path: Path) -> Path:

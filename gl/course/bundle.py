@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import nbformat
-from nbgrader.utils import find_all_files
 
 import gl
 from gl.errors import Refusal
 from gl.grading.config import Course
 from gl.grading.records import Files
+from gl.grading.source import read_files
 
 INSTRUCTOR_SIDE = ("cli", "course", "grading", "nbgrader_defaults.py")
 
@@ -25,13 +25,8 @@ def notebook_files(notebooks: Iterable[tuple[str, nbformat.NotebookNode]]) -> Fi
 
 def package_files(without: Collection[str] = ()) -> Files:
     """The gl package that is running, but for those of its top-level entries."""
-    files = read(Path(gl.__file__).parent, ["__pycache__", "*.pyc", ".*"])
+    files = read_files(Path(gl.__file__).parent, ["__pycache__", "*.pyc", ".*"])
     return {f"gl/{path}": data for path, data in files.items() if path.split("/")[0] not in without}
-
-
-def read(folder: Path, ignore: Iterable[str] = ()) -> Files:
-    paths = sorted(map(Path, find_all_files(str(folder), list(ignore))))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def write(folder: Path, files: Files) -> None:

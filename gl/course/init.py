@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gl.course import bundle
 from gl.errors import Refusal
+from gl.grading import source
 from gl.grading.config import CONFIG_FILE
 
 TEMPLATE = Path(__file__).parent / "template"
@@ -13,7 +14,7 @@ EXAMPLE = "example"
 
 def start(folder: Path) -> None:
     """Write the course into `folder`, which may hold other files but none of these."""
-    files = bundle.read(TEMPLATE, ["__pycache__"])
+    files = source.read_files(TEMPLATE, ["__pycache__"])
     ignored = files.pop("gitignore")  # packaging tools leave out hidden files
     # The exchange reads + and path separators in a course id as its own.
     name = re.sub(r"[^\w-]+", "-", folder.resolve().name).strip("-") or "course"

@@ -29,7 +29,7 @@ def make(course: Course, assignment: str) -> Files:
 
 def stale(course: Course, assignment: str, files: Files) -> list[str]:
     """The files in which release/ differs from `files`, but for the line ends of a checkout."""
-    old = bundle.read(course.folder("release", assignment), course.dirs.ignore)
+    old = source.read_files(course.folder("release", assignment), course.dirs.ignore)
     before, after = (
         {(path, data.replace(b"\r\n", b"\n")) for path, data in side.items()}
         for side in (old, files)

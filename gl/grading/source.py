@@ -2,8 +2,10 @@
 
 import contextlib
 import copy
+import glob
 import logging
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,6 @@ from nbformat import NotebookNode
 from nbgrader import nbgraderformat
 from nbgrader import preprocessors as steps
 from nbgrader.converters import GenerateAssignment
-from nbgrader.utils import find_all_files
 from traitlets.config.loader import LazyConfigValue
 from traitlets.utils.importstring import import_item
 
@@ -96,9 +97,18 @@ def notebook_paths(course: Course, assignment: str) -> list[Path]:
 
 def other_files(course: Course, assignment: str) -> Files:
     """What nbgrader copies from beside the source notebooks."""
-    folder = course.folder("source", assignment)
-    paths = sorted(map(Path, find_all_files(str(folder), [*course.dirs.ignore, "*.ipynb"])))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return read_files(course.folder("source", assignment), [*course.dirs.ignore, "*.ipynb"])
+
+
+def read_files(folder: Path, ignore: Collection[str] = ()) -> Files:
+    """As nbgrader's `find_all_files`, which lists a folder anew for each file in it."""
+    files = {}
+    for parent, folders, names in os.walk(folder):
+        ignored = {name for pattern in ignore for name in glob.glob(pattern, root_dir=parent)}
+        folders[:] = set(folders) - ignored
+        for path in (Path(parent, name) for name in set(names) - ignored):
+            files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return dict(sorted(files.items()))
 
 
 def skip_tag(course: Course) -> str:
@@ -177,7 +187,8 @@ def _read(path: Path) -> NotebookNode:
         return nbformat.convert(nbformat.reader.reads(path.read_text(encoding="utf-8-sig")), 4)
     except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
         raise Refusal(
-            f"{path} is not a readable notebook; repair it or take it out of the folder."
+            f"{path} is not a readable notebook ({error.__cause__ or error}); "
+            "repair it or take it out of the folder."
         ) from error
 
 

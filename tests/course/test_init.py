@@ -1,8 +1,9 @@
 import pytest
 
-from gl.course import bundle, init
+from gl.course import init
 from gl.errors import Refusal
 from gl.grading import config
+from gl.grading.source import read_files
 from tests.support import glkit
 
 
@@ -17,7 +18,7 @@ def test_it_adds_to_a_folder_and_overwrites_nothing(tmp_path):
     (tmp_path / ".gitignore").write_text("mine")
     init.start(tmp_path)
     assert {"mine", "/submitted/", "/.glkit/"} <= set((tmp_path / ".gitignore").read_text().split())
-    before = bundle.read(tmp_path)
+    before = read_files(tmp_path)
     with pytest.raises(Refusal, match="exists already"):
         init.start(tmp_path)
-    assert bundle.read(tmp_path) == before
+    assert read_files(tmp_path) == before

@@ -56,6 +56,8 @@ def test_ordinary_material_raises_no_alarm(tmp_path):
         answer("short", "def one():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION"),
         cell("def unit():\n    return 1"),
         graded("again", f"{HIDDEN}\n### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS"),
+        answer("unsolved", "# YOUR CODE HERE\nraise NotImplementedError()"),
+        cell(BARE.replace("mean_degree", "given"), tags=["public-copy"]),
         answer("saved", "open('out.txt', 'w').write('done')"),
         graded("on_disk", "assert unit() and open('out.txt').read()"),
     ]

@@ -5,6 +5,7 @@ import pytest
 from gl.course import bundle, release, solutions
 from gl.errors import Refusal
 from gl.grading import config
+from gl.grading.source import read_files
 from tests.support import answer, cell, glkit, graded, load, make_course, notebook, written
 
 ANSWER = "def double(x):\n    ### BEGIN SOLUTION\n    return x + x\n    ### END SOLUTION"
@@ -29,13 +30,13 @@ def test_release_check_and_refusal_from_the_command_line(tmp_path):
     assert not (tmp_path / "release").exists()
     glkit("release", "ps1", cwd=tmp_path)
     glkit("release", "ps1", "--check", cwd=tmp_path)
-    before = bundle.read(tmp_path / "release")
+    before = read_files(tmp_path / "release")
     assert b"x + x" not in before["ps1/one.ipynb"] and b"42" not in before["ps1/one.ipynb"]
 
     (tmp_path / "source/ps1/one.py").write_text(ANSWER)
     refused = glkit("release", "ps1", "--zip", "out.zip", cwd=tmp_path, expect=2)
     assert "one.py holds a model answer" in refused.stderr and "Traceback" not in refused.stderr
-    assert bundle.read(tmp_path / "release") == before
+    assert read_files(tmp_path / "release") == before
     assert not (tmp_path / "out.zip").exists()
 
 
@@ -58,14 +59,14 @@ def test_stale_names_changed_and_stray_files_but_not_line_ends(tmp_path):
     course = course_of(tmp_path, *CELLS, cell("1"))
     assert release.stale(course, "ps1", release.make(course, "ps1")) == ["old.txt", "one.ipynb"]
     publish(course)
-    assert list(bundle.read(tmp_path / "release")) == ["ps1/one.ipynb"]
+    assert list(read_files(tmp_path / "release")) == ["ps1/one.ipynb"]
 
 
 def test_a_failed_write_leaves_the_old_folder(tmp_path):
     bundle.replace_folder(tmp_path / "out", {"a": b"old"})
     with pytest.raises(OSError):
         bundle.replace_folder(tmp_path / "out", {"a": b"new", "a/b": b"under a file"})
-    assert bundle.read(tmp_path) == {"out/a": b"old"}
+    assert read_files(tmp_path) == {"out/a": b"old"}
 
 
 def test_what_only_removed_text_showed_goes_with_it(tmp_path):

@@ -3,9 +3,10 @@ from collections import Counter
 import nbformat
 import pytest
 
-from gl.course import bundle, init, synthetic
+from gl.course import init, synthetic
 from gl.errors import Refusal
 from gl.grading import config
+from gl.grading.source import read_files
 
 
 def make(root, students, **options):
@@ -17,13 +18,13 @@ def test_a_class_is_seeded_distinct_and_mixed_as_asked(tmp_path):
     made = make(tmp_path / "a", 30, mistakes=0.3, blank=0.1)
     assert Counter(student.kind for student in made) == {"right": 18, "mistaken": 9, "blank": 3}
     assert all(bool(student.mistakes) == (student.kind == "mistaken") for student in made)
-    files = bundle.read(tmp_path / "a/submitted")
+    files = read_files(tmp_path / "a/submitted")
     assert len(set(files.values())) == 30
     nbformat.validate(nbformat.reads(files["student-030/example/triangles.ipynb"], 4))
     assert not any(b"HIDDEN TESTS" in data or b"MARK SCHEME" in data for data in files.values())
 
     make(tmp_path / "b", 30, mistakes=0.3, blank=0.1)
-    assert bundle.read(tmp_path / "b/submitted") == files
+    assert read_files(tmp_path / "b/submitted") == files
     assert make(tmp_path / "c", 30, mistakes=0.3, blank=0.1, seed=1) != made
 
 

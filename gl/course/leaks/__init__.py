@@ -14,7 +14,7 @@ from gl.grading.source import Versions
 def find(course: Course, assignment: str, folder: Path | None = None) -> list[str]:
     """One sentence for each leak in `folder`, or else in what `glkit release` would write now."""
     notebooks = source.versions(course, assignment)
-    files = bundle.read(folder) if folder else release_files(course, assignment, notebooks)
+    files = source.read_files(folder) if folder else release_files(course, assignment, notebooks)
     return in_source(course, notebooks) + in_files(course, notebooks, files)
 
 

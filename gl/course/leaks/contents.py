@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import nbformat
+from nbgrader.preprocessors import ClearSolutions
 from nbgrader.utils import is_grade, is_solution
 
 from gl.course import cells
@@ -18,6 +19,8 @@ from gl.grading.config import Course
 from gl.grading.records import Files, Json
 from gl.grading.source import Region, Versions
 
+MEANT = "public-copy"
+_TAKE_OUT = f"take it out, or tag the cell {MEANT} if students are meant to see it"
 _REMOVE = "move it out of the assignment's folder, or add it to c.CourseDirectory.ignore"
 
 
@@ -31,11 +34,11 @@ def in_files(
     found = [] if with_answers else list(_linked_files(course, notebooks, files))
     for path, data in files.items():
         places = _notebook_texts(path, data) if path in own else copies.texts(path, data)
-        advice = "take it out" if path in own else _REMOVE
+        advice = _TAKE_OUT if path in own else _REMOVE
         for where, text in places:
             if marked := [region for region in regions if region.begin in text]:
                 found.append(f"{where} holds a {marked[0].holds} ({marked[0].begin}); {advice}.")
-            elif len(text) <= copies.LARGEST_TEXT:
+            elif copies.could_hold_a_copy(text):
                 squeezed = squeeze(text)
                 if secret := next((s for s in secrets if s.is_in(squeezed)), None):
                     found.append(f"{where} holds the {secret.holds} of {secret.where}; {advice}.")
@@ -57,19 +60,18 @@ def _hidden(course: Course, cell: Json) -> Iterator[tuple[Region, list[str]]]:
 
 def _secrets(course: Course, nb: Versions, with_answers: bool) -> Iterator[Secret]:
     answers = source.regions(course)[0]
+    clear = ClearSolutions(config=course.config)
+    stubs = squeeze("".join([*clear.code_stub.values(), clear.text_stub]))
     # What an instructor leaves visible in answer and test cells is public by choice.
-    shown = [
-        _visible(course, cell, with_answers)
-        for cell in nb.worked.cells
-        if is_solution(cell) or is_grade(cell)
-    ]
+    exercises = (cell for cell in nb.worked.cells if is_solution(cell) or is_grade(cell))
+    shown = squeeze("\n".join(_visible(course, cell, with_answers) for cell in exercises))
     for index, cell in enumerate(nb.worked.cells):
         is_code = cell.cell_type == "code"
         for region, lines in _hidden(course, cell):
             if region == answers and with_answers:
                 continue
-            public = [_visible(course, cell, False)] if region == answers else shown
-            telling = copies.telling_lines(lines, is_code, squeeze("\n".join(public)))
+            public = squeeze(_visible(course, cell, False)) if region == answers else shown
+            telling = copies.telling_lines(lines, is_code, public + stubs)
             whole = _whole(cell.source, telling) if is_code and region == answers else ()
             yield Secret(region.holds, source.place(nb.name, index, cell), telling, whole)
 
@@ -104,6 +106,8 @@ def _notebook_texts(path: str, data: bytes) -> Iterator[tuple[str, str]]:
     nb = json.loads(data)
     yield f"The metadata of {path}", json.dumps(nb["metadata"], ensure_ascii=False)
     for index, cell in enumerate(nb["cells"]):
+        if MEANT in cell["metadata"].get("tags", ()):
+            continue
         rest = json.dumps([cell["metadata"], cell.get("outputs")], ensure_ascii=False)
         yield source.place(Path(path).stem, index, cell), "".join(cell["source"]) + "\n" + rest
 

@@ -19,11 +19,18 @@ _LINE, _TELLING, _STRETCH = 5, 25, 160
 _MOST = 0.7
 _BOILERPLATE = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|@|#|(else|try|finally):)")
 _COMMENT = re.compile(r"\s+#[^'\"]*$")
-_NOISE = re.compile(r"(?:\\+[nrt]|[\s\\'\"#>*`])+")  # spacing, quoting, escaping and emphasis
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
+_NOISE = str.maketrans("", "", " \t\r\n\xa0\\'\"#>*`")  # spacing, quoting, escaping and emphasis
+
+
+def could_hold_a_copy(text: str) -> bool:
+    """Whether it is text, rather than a picture or other data."""
+    head = text[:4000]
+    return len(text) <= LARGEST_TEXT and len(_CONTROL.findall(head)) <= len(head) / 10
 
 
 def squeeze(text: str) -> str:
-    return _NOISE.sub("", text)
+    return re.sub(r"\\[nrt]", "", text).translate(_NOISE)
 
 
 @dataclass(frozen=True)
