@@ -1,6 +1,7 @@
 """Commands that grade and say where students stand."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -29,19 +30,24 @@ def grade(
 
     The results go to autograded/ and the gradebook. Manual marks and comments are kept.
     """
-    from gl.course import summary
-    from gl.grading import batch, config
+    from gl.grading import early
 
-    outcome = batch.grade(
-        config.load(),
-        assignment,
-        students=students,
-        force=force,
-        processes=jobs,
-        scheduler=scheduler,
-        confined=not unconfined,
-        progress=terminal.progress,
-    )
+    usual = not (scheduler or unconfined)
+    with early.head_start(Path(), assignment, force=force) if usual else nullcontext() as started:
+        from gl.course import summary
+        from gl.grading import batch, config
+
+        outcome = batch.grade(
+            config.load(),
+            assignment,
+            students=students,
+            force=force,
+            processes=jobs,
+            scheduler=scheduler,
+            confined=not unconfined,
+            head_start=started,
+            progress=terminal.progress,
+        )
     click.echo("\n".join(summary.of_run(outcome)))
     return int(any(map(summary.needs_a_person, outcome.standings)))
 

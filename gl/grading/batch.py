@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from gl.grading import autograded, keys, schema, scores, status, store, submitted
+from gl.grading import autograded, keys, schema, scores, status, store, submitted, workers
 from gl.grading import plan as plans
 from gl.grading import tables as t
 from gl.grading.config import Course
+from gl.grading.early import HeadStart
 from gl.grading.records import Job, Plan, Report, Standing
 from gl.grading.writer import Writer
 
@@ -34,42 +35,42 @@ def grade(
     processes: int | None = None,
     scheduler: str | None = None,
     confined: bool = True,
+    head_start: HeadStart | None = None,
     progress: Progress = lambda reports, label, total: reports,
 ) -> Outcome:
     """Grade what has changed since the last run, for everyone unless `students` are named."""
     plan = plans.build(course, assignment)
     chosen = submitted.choose(course, plan.assignment, students)
+    asked = set(chosen)
     seen: dict[str, submitted.Seen] = {}
-    with store.lock(course), t.connect(course.dirs.db_url) as db:
+    with store.lock(course), t.connect(course.dirs.db_url) as db, ExitStack() as running:
         due = chosen if force else _due(db, course, plan, chosen, seen)
-        with ExitStack() as stack:
-            if due:
-                from gl.grading.workers import Workers
-
-                workers = stack.enter_context(
-                    Workers(
-                        plan,
-                        processes=processes,
-                        scheduler=scheduler,
-                        confined=confined,
-                        private=course.private,
-                    )
-                )
-            with t.transaction(db):
-                scores.remember(db, plan.assignment, set(chosen))
-            changes = schema.sync(course, plan)
-            if due:
-                in_flight: dict[str, submitted.HandIn] = {}
-                reports = workers.grade(_jobs(course, plan, due, in_flight))
-                writer = Writer(db, course, plan)
-                for report in progress(reports, f"Grading {plan.assignment}", len(due)):
-                    hand_in = in_flight.pop(report.student)
-                    writer.write(hand_in, report)
-                    seen[report.student] = hand_in.seen
+        if due:  # they warm up while the gradebook is brought into step
+            pool = workers.Workers(
+                plan,
+                processes=processes,
+                scheduler=scheduler,
+                confined=confined,
+                private=course.private,
+                warm=head_start.take(plan.modules, course.private) if head_start else None,
+            )
+            running.enter_context(pool)
+        with t.transaction(db):
+            scores.remember(db, plan.assignment, asked)
+        changes = schema.sync(course, plan)
+        if due:
+            writer = Writer(db, course, plan)
+            in_flight: dict[str, submitted.HandIn] = {}
+            reports = pool.grade(_jobs(course, plan, due, in_flight))
+            for report in progress(reports, f"Grading {plan.assignment}", len(due)):
+                hand_in = in_flight.pop(report.student)
+                writer.write(hand_in, report)
+                seen[report.student] = hand_in.seen
+        running.close()
         standings = status.standings(course, assignment, plan=plan, seen=seen)
         with t.transaction(db):
-            before = scores.recall(db, plan.assignment, set(chosen))
-    asked, whole_class = set(chosen), not students and course.dirs.student_id == "*"
+            before = scores.recall(db, plan.assignment, asked)
+    whole_class = not students and course.dirs.student_id == "*"
     return Outcome(
         graded=due,
         unchanged=sorted(asked - set(due)),

@@ -25,6 +25,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     software: str = ""
     graded: tuple[str, ...] = ()  # the notebooks of this submission that were graded
     kept: tuple[str, ...] = ()  # those for which an earlier submission still counts
+    kept_plan: str = ""  # the plan under which that was graded
     faults: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()

@@ -49,8 +49,10 @@ class Writer:
             if fresh:
                 changed = [nb for nb in report.notebooks if nb.name not in kept]
                 submission = self.grades.write(submission, hand_in, changed, work, folder)
+            kept_plan = (old.kept_plan or old.plan or self.plan_digest) if kept else ""
             entry = structs.replace(
-                _findings(report, kept),
+                _findings(report, kept, outdated=kept_plan != self.plan_digest),
+                kept_plan=kept_plan,
                 submission=hand_in.seen.work,
                 stamps=hand_in.seen.stamps,
                 plan=self.plan_digest,
@@ -89,7 +91,7 @@ def _to_keep(
     return kept
 
 
-def _findings(report: Report, kept: dict[str, NotebookReport]) -> store.Entry:
+def _findings(report: Report, kept: dict[str, NotebookReport], outdated: bool) -> store.Entry:
     graded = tuple(nb.name for nb in report.notebooks if nb.state == "graded")
     faults, unreadable, flags, notes = [], [], [], []
     for nb in report.notebooks:
@@ -97,6 +99,11 @@ def _findings(report: Report, kept: dict[str, NotebookReport]) -> store.Entry:
             faults.append(nb.reason)
         elif nb.name in kept:
             flags.append(f"{nb.reason} The earlier graded {nb.name} is kept.")
+            if outdated:
+                flags.append(
+                    f"The assignment has changed since; to regrade {nb.name}, copy it from "
+                    "autograded/ over the unreadable file."
+                )
         elif nb.state == "absent" and (graded or kept):
             flags.append(f"{nb.reason} It earns nothing.")
         elif nb.state != "graded":

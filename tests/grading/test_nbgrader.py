@@ -17,6 +17,13 @@ GUIDE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
 OURS = "from gl.grading.autograde import configure\nconfigure(c)\n"
 
 
+def formgrader(root):
+    """What formgrader's pages and buttons call."""
+    course = config.load(root)
+    course.config.Exchange.root = str(root)
+    return NbGraderAPI(course.dirs, config=course.config)
+
+
 def example_course(root):
     for folder in ("source", "submitted"):
         shutil.copytree(GUIDE / folder, root / folder)
@@ -27,8 +34,7 @@ def example_course(root):
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
     root = example_course(tmp_path_factory.mktemp("stock"))
-    api = NbGraderAPI(config.load(root).dirs)
-    assert api.generate_assignment("ps1")["success"]
+    assert formgrader(root).generate_assignment("ps1")["success"]
     run("nbgrader", "autograde", "ps1", cwd=root)
     return root
 
@@ -39,7 +45,7 @@ def test_the_example_course_gets_stock_scores_and_stock_tools_read_them(stock, t
     assert cell_scores(tmp_path) == cell_scores(stock)
     assert {0, None} < {auto for auto, _, _ in cell_scores(stock).values()}
 
-    ours, theirs = NbGraderAPI(course.dirs), NbGraderAPI(config.load(stock).dirs)
+    ours, theirs = formgrader(tmp_path), formgrader(stock)
     assert ours.get_autograded_students("ps1") == {"bitdiddle", "hacker"}
     for student in ("bitdiddle", "hacker"):
         shown = [api.get_submission("ps1", student) | {"id": ""} for api in (ours, theirs)]
@@ -97,8 +103,7 @@ def test_formgraders_button_keeps_marks_and_earlier_work(tmp_path):
     (room.root / "nbgrader_config.py").write_text(OURS)
     room.hand_in("wrong", RIGHT)
     (room.submitted("right") / "first.ipynb").write_text("{")
-    course = room.course
-    pressed = NbGraderAPI(course.dirs, config=course.config).autograde("ps1", "right")
+    pressed = formgrader(room.root).autograde("ps1", "right")
     assert pressed["success"] and "earlier graded first is kept" in pressed["log"]
     assert room.marking("right") == MARKING
     assert (room.autograded("right") / "first.ipynb").exists()
@@ -109,6 +114,5 @@ def test_another_exporter_is_no_way_round_the_sandbox(tmp_path):
     room = Room.marked(tmp_path / "course")
     other = 'c.Autograde.exporter_class = "nbconvert.exporters.NotebookExporter"'
     (room.root / "nbgrader_config.py").write_text(OURS + other)
-    course = room.course
-    pressed = NbGraderAPI(course.dirs, config=course.config).autograde("ps1", "right")
+    pressed = formgrader(room.root).autograde("ps1", "right")
     assert not pressed["success"] and "cannot be combined" in pressed["log"]

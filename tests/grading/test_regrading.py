@@ -117,6 +117,20 @@ def test_a_corrupt_resubmission_is_flagged_and_the_earlier_work_kept(room, names
     assert room.result("right") == ("graded", 5.5)
 
 
+def test_kept_work_is_flagged_again_when_its_tests_change_and_can_be_regraded(room):
+    path = room.submitted("squares") / "first.ipynb"
+    path.write_text("")
+    room.grade("squares")
+    store.accept(room.course, "ps1", ["squares"])
+    room.edit(DOUBLE, graded("double_test", "assert double(3) == 6", 2), WHY)
+    room.grade("squares")
+    assert room.result("squares") == ("needs-attention", 3)
+    assert "copy it from autograded/" in room.standing("squares").reason
+    shutil.copyfile(room.autograded("squares") / "first.ipynb", path)
+    room.grade("squares")
+    assert room.result("squares") == ("needs-marking", 1)
+
+
 def test_marks_leave_and_come_back_with_a_notebook(room):
     (room.submitted("right") / "first.ipynb").unlink()
     room.grade()
