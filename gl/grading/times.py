@@ -13,7 +13,7 @@ EXAMPLE = "2027-03-05 17:00"
 
 # The zone is split off here, because dateutil turns `UTC+2` round and ignores names like `PST`.
 _ZONE = re.compile(
-    r"(?P<clock>.*(?::\d\d(?:[.,]\d+)?|\d\s*[ap]\.?m\.?))\s*(?![ap]\.?m\b)(?P<zone>"
+    r"(?P<clock>.*(?::\d\d(?:[.,]\d+)?|\d\s*[ap]\.?m\b\.?))\s*(?![ap]\.?m\b)(?P<zone>"
     r"(?:UTC|GMT)?\s*(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
     r"|[a-z]+(?:/[\w+-]+)*)",
     re.IGNORECASE | re.ASCII,

@@ -1,5 +1,5 @@
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
 from hypothesis import given
@@ -58,6 +58,12 @@ def test_what_is_not_one_moment_is_refused(text, cause):
 def test_a_time_needs_some_zone():
     with pytest.raises(Refusal, match="c.Deadlines.timezone"):
         times.parse("2027-01-15 17:00", None)
+
+
+def test_every_place_is_read_as_its_zone():
+    for name in filter(lambda name: "/" in name, available_timezones()):
+        moment = times.parse(f"2027-01-15 14:58:23.948203 {name}", None)
+        assert times.in_zone(moment, ZoneInfo(name)).strftime("%d %H:%M") == "15 14:58", name
 
 
 @given(st.datetimes(datetime(1990, 1, 1), datetime(2090, 1, 1)), st.integers(-48, 56))

@@ -1,8 +1,8 @@
 """Between the course and Canvas, Moodle or Blackboard.
 
-In: `download` names the files of a bulk download, `people` finds whose they are, and `importing`
-puts them in submitted/. Out: `sheet` fills a grade sheet and `pack` zips the feedback.
-`table` and `classlist` read the spreadsheets for both; `schedule` sets deadlines.
+In: `importing` has `unzip` open a bulk download, `download` read its names, `people` find whose
+they are, and `attempts` put them in submitted/. Out: `sheet` fills a grade sheet and `pack` zips
+the feedback. `table` and `classlist` read the spreadsheets for both; `schedule` sets deadlines.
 """
 
 from msgspec import Struct

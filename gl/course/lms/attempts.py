@@ -1,14 +1,9 @@
 """Put one student's attempt in submitted/, whole or not at all, and keep the one before it."""
 
 import hashlib
-import itertools
 import os
 import shutil
-import stat
-import zipfile
-import zlib
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -17,71 +12,17 @@ from gl.course.lms import MOODLE
 from gl.course.lms.download import is_notebook
 from gl.grading import deadlines
 from gl.grading.config import Course
-from gl.grading.intake.archives import inside
-from gl.grading.intake.folder import Allowance, PastLimit
 from gl.grading.receipt import (
-    RECEIPT_FILE,
     TIMESTAMP_FILE,
     Receipt,
     read_receipt,
     write_receipt,
     write_timestamp,
 )
-from gl.grading.records import Files, Limits
+from gl.grading.records import Files
 
 EARLIER = ".earlier"
 Result = Literal["new", "replaced", "updated", "unchanged", "older"]
-
-
-class Unreadable(Exception):
-    """A file of the download cannot be taken; the message is the cause."""
-
-
-def is_link(info: zipfile.ZipInfo) -> bool:
-    return stat.S_ISLNK(info.external_attr >> 16)
-
-
-def read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int | None = None) -> bytes:
-    # zipfile puts no bound on what one read of the other methods expands to.
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or info.flag_bits & 1:
-        raise Unreadable("it is encrypted, or compressed as no LMS does it")
-    try:
-        with archive.open(info) as member:
-            return member.read(size or info.file_size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise Unreadable("it is damaged; download the zip again") from error
-
-
-def read_files(
-    archive: zipfile.ZipFile, members: Iterable[tuple[str, zipfile.ZipInfo]], limits: Limits
-) -> Files:
-    """The files under paths that stay inside a folder and clash on no file system."""
-    members, allowance = list(members), Allowance(limits, "the upload")
-    try:
-        allowance.spend(sum(info.file_size for _, info in members), len(members))
-    except PastLimit as error:
-        raise Unreadable(str(error).rstrip(".")) from error
-    paths = [_short(inside(name)) for name, _ in members]
-    # An upload must not pass for the time of hand-in or for our receipt.
-    ours = {TIMESTAMP_FILE, RECEIPT_FILE, f".{TIMESTAMP_FILE}.part", f".{RECEIPT_FILE}.part"}
-    paths = [PurePosixPath(f"uploaded-{p}") if p.parts[0].casefold() in ours else p for p in paths]
-    used = {str(parent).casefold() for path in paths for parent in path.parents}
-    files = {}
-    for path, (_, info) in zip(paths, members, strict=True):
-        others = (path.with_stem(f"{path.stem} ({n})") for n in itertools.count(2))
-        free = next(
-            str(p) for p in itertools.chain([path], others) if str(p).casefold() not in used
-        )
-        used.add(free.casefold())
-        try:
-            files[free] = read_member(archive, info)
-        except Unreadable as error:
-            raise Unreadable(f"{path} cannot be taken, as {error}") from error
-    return files
-
-
-def _short(path: PurePosixPath) -> PurePosixPath:
-    return PurePosixPath(*(part.encode()[-200:].decode(errors="ignore") for part in path.parts))
 
 
 def digest(files: Files) -> str:
@@ -110,15 +51,19 @@ def place(course: Course, folder: Path, files: Files, new: Receipt, force: bool)
     return "replaced" if replaced else "new"
 
 
+def kept_in(folder: Path) -> Path:
+    return folder.parent / EARLIER / folder.name
+
+
 def earlier(folder: Path) -> list[Path]:
     """The attempts that `folder` held before, the oldest first."""
-    kept = folder.parent / EARLIER / folder.name
+    kept = kept_in(folder)
     return sorted(kept.iterdir()) if kept.is_dir() else []
 
 
 def set_aside(folder: Path) -> Path:
     count = max((int(path.name) for path in earlier(folder) if path.name.isdecimal()), default=0)
-    target = folder.parent / EARLIER / folder.name / f"{count + 1:03}"
+    target = kept_in(folder) / f"{count + 1:03}"
     target.parent.mkdir(parents=True, exist_ok=True)
     return folder.rename(target)
 

@@ -1,6 +1,7 @@
 """What a sheet is (Canvas's, Moodle's, Blackboard's or a plain one) and who is on each row."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from gl.errors import Refusal
 
 # Headings without case, accents, spaces or punctuation. Of two in one sheet, the earlier counts.
 HEADINGS = {
-    "id": "id identifier identifiant",
+    "id": "id identifier identifiant identificador",
     "login": "username sisloginid loginid login netid userid user benutzername anmeldename "
     "nomdutilisateur nombredeusuario gebruikersnaam",
     "number": "studentid sisuserid idnumber studentnumber studentno sid matrikelnummer matrikelnr "
@@ -25,14 +26,16 @@ HEADINGS = {
     "last": "lastname surname familyname last nachname nomdefamille apellidos apellido achternaam",
     "name": "fullname studentname name student vollstandigername nomcomplet nombrecompleto nom",
     "section": "section",
-    "grade": "grade",
-    "maximum": "maximumgrade",
-    "submitted": "lastmodifiedsubmission",
+    "grade": "grade bewertung note calificacion",
+    "maximum": "maximumgrade bestwertung notemaximale calificacionmaxima",
+    "scale": "scale",
+    "submitted": "lastmodifiedsubmission zuletztgeandertabgabe",
 }
 _ROLES = {heading: role for role, headings in HEADINGS.items() for heading in headings.split()}
 _PARTICIPANT = re.compile(r"(\D+?)\s*(\d+)")
 _IDS = ["id", "login", "number", "canvas", "email"]
 _TITLE_ROWS = 30
+_FOOTERS = ("total", "totals", "sum", "average", "mean", "median", "pointspossible")
 
 
 class ClassList(Struct, frozen=True):
@@ -58,13 +61,23 @@ def read(path: Path) -> ClassList:
                 f"{delimiter!r} between double quotes."
             )
     body = [row for row in body if row.cells != header.cells]
-    lms, columns = _layout(path.name, header, body)
-    people = [(row, _person(path.name, lms, columns, row)) for row in body]
+    lms, columns = _layout(path.name, header, [row for row in body if not _is_remark(row)])
+    people = [(r, None if _is_remark(r) else _person(path.name, lms, columns, r)) for r in body]
     entries = tuple((row, person) for row, person in people if person)
     if not entries:
         raise Refusal(f"{path.name} has headings on line {header.line} but no student below them.")
     others = tuple(row for row, person in people if not person)
     return ClassList(path.name, lms, text, delimiter, header, columns, entries, others)
+
+
+def _is_remark(row: Row) -> bool:
+    """A total, or a rule drawn with punctuation."""
+    words = [
+        word for cell in row.cells if table.number(cell) is None if (word := names.squash(cell))
+    ]
+    if not words:
+        return not any(map(names.squash, row.cells))
+    return len(words) == 1 and words[0] in _FOOTERS
 
 
 def _find_header(file: str, text: str) -> tuple[str, int]:
@@ -74,7 +87,7 @@ def _find_header(file: str, text: str) -> tuple[str, int]:
         top = list(islice(table.rows(text, delimiter), _TITLE_ROWS))
         for index, row in enumerate(top):
             roles = {_ROLES.get(names.squash(cell)) for cell in row.cells}
-            known = len(roles - {None, "section", "grade", "maximum", "submitted"})
+            known = len(roles - {None, "section", "grade", "maximum", "scale", "submitted"})
             below = top[index + 1 : index + 2]
             if not _PARTICIPANT.fullmatch(row[0]) and _moodle_maximum(below) is not None:
                 known += 1
@@ -107,26 +120,38 @@ def _layout(file: str, header: Row, body: Sequence[Row]) -> tuple[str, dict[str,
     addresses = [i for i in range(len(headings)) if holds(i, r"[^\s@]+@[^\s@]+\.\w+")]
     if "email" not in columns and len(addresses) == 1:
         columns["email"] = addresses[0]
-    if {"id", "maximum"} <= columns.keys() and holds(columns["id"], _PARTICIPANT.pattern):
-        return MOODLE, columns
+    if moodle := _moodle_columns(header, full, columns):
+        return MOODLE, moodle
     shortest = {"student", "id", "section"} <= set(headings) and holds(columns["id"], r"\d+")
     if shortest or {"id", "sisloginid"} <= set(headings):
         columns["canvas"] = columns.pop("id")
         return CANVAS, columns
     if any(re.search(r"\| ?\d+$", cell) for cell in header.cells) or "lastaccess" in headings:
         return BLACKBOARD, columns
-    # In any language, Moodle heads the times of hand-in and of marking alike, in brackets.
-    times = [i for i, cell in enumerate(header.cells) if re.search(r"[(（].+[)）]$", cell)]
-    if (maximum := _moodle_maximum(full)) and times and times[-1] > maximum:
-        if "name" not in columns and ("email" in columns or len({r[1] for r in full}) == len(full)):
-            columns["name"] = 1
-        submitted = next(column for column in times if column > maximum)
-        positions = {"id": 0, "grade": maximum - 1, "maximum": maximum, "submitted": submitted}
-        return MOODLE, columns | positions
     no_ids = not columns.keys() & {"id", "login", "number"}
     if no_ids and "student" in headings and holds(columns.get("name"), r"[^\s,]+"):
         columns["id"] = columns.pop("name")
     return "", columns
+
+
+def _moodle_columns(header: Row, rows: Sequence[Row], known: dict[str, int]) -> dict[str, int]:
+    """A worksheet's columns, by heading or else by place; empty for any other sheet."""
+    # In any language, the headings of the times of hand-in and of marking end in brackets.
+    times = [i for i, cell in enumerate(header.cells) if re.search(r"[(（].+[)）]$", cell)]
+    if {"id", "grade"} <= known.keys() and known.keys() & {"maximum", "scale"}:
+        if not all(_PARTICIPANT.fullmatch(row[known["id"]]) for row in rows if row[known["id"]]):
+            return {}
+        columns = dict(known)
+    elif (maximum := _moodle_maximum(rows)) and times and times[-1] > maximum:
+        columns = known | {"id": 0, "grade": maximum - 1, "maximum": maximum}
+    else:
+        return {}
+    # With anonymous marking the second column is the status, which repeats.
+    if "email" in columns or len({row[1] for row in rows}) == len(rows):
+        columns.setdefault("name", 1)
+    if after := [column for column in times if column > columns["grade"]]:
+        columns.setdefault("submitted", after[0])
+    return columns
 
 
 def _moodle_maximum(rows: Sequence[Row]) -> int | None:
@@ -149,7 +174,9 @@ def _moodle_maximum(rows: Sequence[Row]) -> int | None:
 def _person(file: str, lms: str, columns: dict[str, int], row: Row) -> Person | None:
     def cell(role: str) -> str:
         # Canvas and spreadsheets keep a value as text by writing ="value".
-        return " ".join(re.sub(r'^="(.*)"$', r"\1", row[columns.get(role)]).split())
+        value = re.sub(r'^="(.*)"$', r"\1", row[columns.get(role)])
+        value = re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", value))
+        return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", value).split())
 
     kinds = [kind for kind in _IDS if kind in columns]
     ids = {kind: cell(kind) for kind in kinds if cell(kind).lower() not in ("", "-", "n/a")}

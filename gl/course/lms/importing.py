@@ -3,23 +3,18 @@
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from gl.course.lms import MOODLE, Outcome, attempts, classlist, download, worksheet
+from gl.course.lms import MOODLE, Outcome, attempts, classlist, download, unzip, worksheet
 from gl.course.lms.download import Download, Upload
 from gl.course.lms.people import Register
 from gl.errors import Refusal
 from gl.grading import deadlines, store, submitted, times
 from gl.grading.config import Course
 from gl.grading.receipt import Receipt, read_receipt
-
-MOST_FILES = 200_000
-# A download may expand to the larger of these: so many bytes, or so many times its own size.
-EXPANDED_BYTES, EXPANDED_TIMES = 1 << 30, 100
 
 Watch = Callable[[Sequence[Upload]], Iterable[Upload]]
 
@@ -45,7 +40,7 @@ def take_in(
 ) -> Outcome:
     """`matches` names the student for an id of the LMS; `force` takes even an older attempt."""
     assignment = course.require(assignment)
-    with _open(path) as archive, store.lock(course), course.gradebook() as gradebook:
+    with unzip.open_zip(path) as archive, store.lock(course), course.gradebook() as gradebook:
         register = Register(gradebook)
         found = _sort_out(course, assignment, path, archive, register)
         if not force:
@@ -63,34 +58,13 @@ def take_in(
     return run.outcome(path.name)
 
 
-def _open(path: Path) -> zipfile.ZipFile:
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
-        raise Refusal(f"{path.name} is not a whole zip file; download it again.") from error
-    size = sum(info.file_size for info in archive.filelist)
-    limit = max(EXPANDED_BYTES, EXPANDED_TIMES * path.stat().st_size)
-    if len(archive.filelist) > MOST_FILES or size > limit:
-        archive.close()
-        raise Refusal(
-            f"{path.name} holds {len(archive.filelist):,} files of {size >> 20:,} MB, past the "
-            f"limits of {MOST_FILES:,} files and {limit >> 20:,} MB; download it in parts."
-        )
-    for info in archive.filelist:
-        # Servers write names in UTF-8 without always saying so.
-        with suppress(UnicodeError):
-            if not info.flag_bits & 0x800:
-                info.filename = info.filename.encode("cp437").decode()
-    return archive
-
-
 def _sort_out(
     course: Course, assignment: str, path: Path, archive: zipfile.ZipFile, register: Register
 ) -> Download:
     def peek(info: zipfile.ZipInfo) -> str:
         try:
-            return attempts.read_member(archive, info, 1000).decode(errors="replace")
-        except attempts.Unreadable:
+            return unzip.read_member(archive, info, 1000).decode(errors="replace")
+        except unzip.Unreadable:
             return ""
 
     members = [info for info in archive.filelist if info.filename[-1:] not in "/\\"]
@@ -189,15 +163,15 @@ class _Run:
         return students
 
     def take(self, upload: Upload, student: str | None) -> None:
-        links = [info for _, info in upload.files if attempts.is_link(info)]
+        links = [info for _, info in upload.files if unzip.is_link(info)]
         self.notes += [f"{info.filename!r} is a link, and was left." for info in links]
         self.files["links"] += len(links)
-        upload = replace(upload, files=tuple(f for f in upload.files if not attempts.is_link(f[1])))
+        upload = replace(upload, files=tuple(f for f in upload.files if not unzip.is_link(f[1])))
         self.files["earlier attempts"] += len(upload.earlier)
         self.files["receipts"] += len(upload.receipts)
         try:
             result = self._place(upload, student) if student else "held back"
-        except attempts.Unreadable as error:
+        except unzip.Unreadable as error:
             self.notes.append(f"The work of {student} was not imported: {error}.")
             result = "held back"
         self.results[result] += 1
@@ -206,7 +180,7 @@ class _Run:
         self.lines += [f"{student}: {i.filename} is an earlier attempt." for i in upload.earlier]
 
     def _place(self, upload: Upload, student: str) -> str:
-        files = attempts.read_files(self.archive, upload.files, self.limits)
+        files = unzip.read_files(self.archive, upload.files, self.limits)
         receipt = Receipt(
             self.found.lms,
             upload.key,

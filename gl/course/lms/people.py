@@ -13,6 +13,7 @@ from gl.errors import Refusal
 
 # The kinds of id that last, the most trusted first. A `moodle` id holds for one assignment only.
 LASTING = ("canvas", "id", "login", "number", "email")
+PRIVATE = ("canvas", "moodle")  # numbers that mean something only inside the LMS
 
 # nbgrader has room for one outside id. The table's name carries the version of its format.
 ALIASES = sql.Table(
@@ -119,7 +120,14 @@ class Register:
         raise Refusal(f"No student is known as {typed!r}; add them with `glkit roster FILE`.")
 
     def add(self, person: Person) -> str:
-        """A new student, under the best free id that `person` offers."""
+        student = self.free_id(person)
+        self.students[student], self.keys[student] = Student(id=student), set()
+        self.db.add(self.students[student])
+        self.learn(student, person)
+        return student
+
+    def free_id(self, person: Person) -> str:
+        """The best id that `person` offers and no student has."""
         slug = "-".join(names.words(person.name))[:30]
         key = person.id("canvas") or person.id("moodle")
         offers = [
@@ -132,16 +140,31 @@ class Register:
         while self._in_use(student):
             count += 1
             student = f"{base}-{count}"
-        self.students[student], self.keys[student] = Student(id=student), set()
-        self.db.add(self.students[student])
-        self.learn(student, person)
         return student
+
+    def is_stand_in(self, student: str) -> bool:
+        """Whether the id was made up from the names in a download."""
+        keys = self.keys[student]
+        return all(kind in PRIVATE for kind, _ in keys) and any(
+            student.endswith(f"-{value}") for _, value in keys
+        )
+
+    def rename(self, old: str, new: str) -> None:
+        """For a student who has no submission in the gradebook."""
+        for spelling in names.spellings(self.name(old)):
+            self.called[spelling].discard(old)
+        row, keys = self.students.pop(old), self.keys.pop(old)
+        for _, value in (*keys, _key("id", old)):
+            self.holders[value].discard(old)
+        row.id = new
+        self.students[new], self.keys[new] = row, keys
+        self._index(new)
 
     def learn(self, student: str, person: Person, overwrite: bool = False) -> None:
         """Note that `student` is `person`. Names and addresses stay unless `overwrite`."""
         row = self.students[student]
         for kind, value in person.keys:
-            if kind in ("canvas", "moodle"):
+            if kind in PRIVATE:
                 for other in self.holders[value] - {student}:
                     self.keys[other].discard((kind, value))
                     if kind == "canvas" and self.students[other].lms_user_id == value:

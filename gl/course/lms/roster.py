@@ -1,25 +1,33 @@
 """Add the students of a class list to the gradebook, and bring their details up to date."""
 
+import os
 from pathlib import Path
 
-from gl.course.lms import Outcome, classlist, names
-from gl.course.lms.people import Key, Person, Register
+from sqlalchemy import select
+
+from gl.course.lms import Outcome, attempts, classlist, names
+from gl.course.lms.people import PRIVATE, Key, Person, Register
 from gl.errors import Refusal
-from gl.grading import store
+from gl.grading import store, tables
 from gl.grading.config import Course
 
 
 def enrol(course: Course, path: Path) -> Outcome:
-    """Nobody is ever removed, and a student keeps the id that they first got."""
+    """Nobody is ever removed, and a student whose work is graded keeps their id."""
     sheet = classlist.read(path)
     lines = _distinct(sheet)
     with store.lock(course), course.gradebook() as gradebook:
         register = Register(gradebook)
         matches = register.match(lines)
         absent = sorted(register.students.keys() - matches.found.values())
+        graded = set(gradebook.db.scalars(select(tables.submissions.c.student_id)))
+        assignments = course.assignments()
         for person in lines:
-            if person in matches.found:
-                register.learn(matches.found[person], person, overwrite=True)
+            if student := matches.found.get(person):
+                named = any(kind not in PRIVATE for kind, _ in person.ids)
+                if named and register.is_stand_in(student) and student not in graded:
+                    student = _rename(course, assignments, register, student, person)
+                register.learn(student, person, overwrite=True)
             elif person not in matches.unsure:
                 register.add(person)
         register.save()
@@ -37,10 +45,29 @@ def enrol(course: Course, path: Path) -> Outcome:
     ]
     if not sheet.lms:
         notes += [
-            f"Line {row.line} was left out, as it has no id: {' '.join(row.cells).strip()!r}."
+            f"Line {row.line} was left out, as it has no id: {' '.join(filter(None, row.cells))!r}."
             for row in sheet.others
         ]
     return Outcome(summary, tuple(notes))
+
+
+def _rename(
+    course: Course, assignments: list[str], register: Register, old: str, person: Person
+) -> str:
+    """Give the roster's id to a student whom an import had to name. A rerun finishes the moves."""
+    new = register.free_id(person)
+    moves = [
+        (place(course.folder("submitted", name, old)), place(course.folder("submitted", name, new)))
+        for name in assignments
+        for place in (attempts.kept_in, Path)
+    ]
+    moves = [(source, target) for source, target in moves if source.exists()]
+    if any(target.exists() for _, target in moves):
+        return old
+    for source, target in moves:
+        os.renames(source, target)
+    register.rename(old, new)
+    return new
 
 
 def _distinct(sheet: classlist.ClassList) -> dict[Person, int]:

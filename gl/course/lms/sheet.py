@@ -93,7 +93,9 @@ def _match(course: Course, assignment: str, sheet: ClassList) -> Matches:
 
 
 def _column(sheet: ClassList, assignment: str, asked: str | None) -> int:
-    if sheet.lms == MOODLE and not asked and "grade" in sheet.columns:
+    if sheet.lms == MOODLE and "maximum" not in sheet.columns:
+        raise Refusal(f"{sheet.file} is graded on a scale; set the assignment to points in Moodle.")
+    if sheet.lms == MOODLE and not asked:
         return sheet.columns["grade"]
     about_student = {index for role, index in sheet.columns.items() if role != "grade"}
     titles = {

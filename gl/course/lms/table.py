@@ -49,6 +49,8 @@ def read_text(path: Path) -> Text:
         data = file.read((LIMIT_MB << 20) + 1)
     if len(data) > LIMIT_MB << 20:
         raise Refusal(f"{path.name} is larger than the limit of {LIMIT_MB} MB for a sheet.")
+    if not data.strip():
+        raise Refusal(f"{path.name} is empty; download or save the sheet again.")
     if data.startswith(_WORKBOOKS):
         raise Refusal(f"{path.name} is a workbook or an archive; save the sheet as CSV UTF-8.")
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])

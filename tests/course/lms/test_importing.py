@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gl.course.lms import classlist, importing
+from gl.course.lms import classlist, importing, unzip
 from gl.course.lms.people import Register
 from gl.course.lms.roster import enrol
 from gl.errors import Refusal
@@ -141,7 +141,21 @@ def test_the_roster_may_come_before_or_after(course, take, roster, roster_first,
         found = Register(book).match(listed).found
     work = {name.split("/")[0]: text for name, text in handed_in(course).items() if len(text) == 1}
     assert [work[found[person]] for person in listed] == ["a", "b"]
-    assert len(students(course)) == 2
+    assert {student.lower() for student in students(course)} in ({"s1", "s2"}, {"101", "102"})
+
+
+def test_a_late_roster_renames_only_students_who_are_not_graded(course, take, roster):
+    take({"samename_101_1_x": "first", "samename_102_2_x": "graded"})
+    take({"samename_101_3_x": "second"})
+    with course.gradebook() as book, book.db.no_autoflush:
+        book.add_assignment("ps1")
+        book.add_submission("ps1", "samename-102")
+    roster(CANVAS_SHEET)
+    assert handed_in(course) == {"s1/x": "second", "samename-102/x": "graded"}
+    assert (course.root / "submitted/s1/.earlier/ps1/001/x").read_text() == "first"
+    assert not (course.root / "submitted/samename-101").exists()
+    with course.gradebook() as book:
+        assert Register(book).find("s2") == "samename-102"
 
 
 def test_namesakes_are_held_back_until_the_worksheet_tells_them_apart(course, take, roster):
@@ -219,7 +233,7 @@ def test_one_bad_upload_costs_nobody_else(tmp_path):
 
 
 def test_a_cut_or_swelling_zip_is_refused(course, take, tmp_path, monkeypatch):
-    monkeypatch.setattr(importing, "EXPANDED_BYTES", 1 << 20)
+    monkeypatch.setattr(unzip, "EXPANDED_BYTES", 1 << 20)
     with pytest.raises(Refusal, match="past the limits"):
         take({"a_1_1_big": bytes(2 << 20)})
     path = tmp_path / "download.zip"
@@ -232,7 +246,7 @@ def test_a_rerun_finishes_an_import_that_stopped_at_any_step(course, take, monke
     def version(n):
         return attempt("s1", "A B", f"2026-03-0{n}-09-00-00", {"lab.ipynb": f"v{n}", "x": "x"})
 
-    def stopping(method):
+    def stopping(method, steps, stop):
         def step(*args):
             if next(steps) == stop:
                 raise KeyboardInterrupt
@@ -246,7 +260,7 @@ def test_a_rerun_finishes_an_import_that_stopped_at_any_step(course, take, monke
         steps = itertools.count()
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             for name in ("write_bytes", "rename", "replace"):
-                patch.setattr(Path, name, stopping(getattr(Path, name)))
+                patch.setattr(Path, name, stopping(getattr(Path, name), steps, stop))
             take(version(2))
         take(version(2))
         assert handed_in(course) == {

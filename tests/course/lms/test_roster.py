@@ -18,7 +18,10 @@ ONE = {"s1": ("Étudiant", "One", "s1@example.org")}
         "s1@example.org;s1;One, Étudiant\r\n",
         "Name:\tGraphs\nVorname\tName\tKontakt\nÉtudiant\tOne\ts1@example.org",
         'id, name, email\ns1, "One, Étudiant", s1@example.org\ns1,"One, Étudiant",s1@example.org',
-        worksheet((7, "Étudiant One", "s1@example.org", "-")),
+        worksheet((7, "E\N{COMBINING ACUTE ACCENT}tudiant One", "s1@example.org", "-"))
+        + "Total,,,,,10",
+        "Tunniste,Koko nimi,Sähköposti,Tila,Arvosana,Enintään,Muutettavissa,A (b),A (c)\n"
+        'Osallistuja 7,Étudiant One,s1@example.org,Palautettu,,"10,00",Kyllä,-,-\n',
         "ID,Vollständiger Name,E-Mail-Adresse,Status,Bewertung,Bestwertung,Änderbar,"
         "Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)\n"
         'Teilnehmer/in7,Étudiant One,s1@example.org,Keine Abgabe,,"10,00",Ja,-,-\n',
@@ -50,16 +53,16 @@ def test_a_second_list_updates_adds_and_removes_nobody(course, tmp_path):
 
 
 def test_a_row_without_an_id_is_reported(course, tmp_path):
-    text = "id,name\ns1,Student A\n,Student B\nTotal: 2 students,\n"
+    text = "id,name\ns1,Student A\n,Student B\nTotal: 2 students,\nMean,3.5\n---\n"
     outcome = enrol(course, write(tmp_path / "list.csv", text))
     assert list(students(course)) == ["s1"]
-    assert [note[:6] for note in outcome.notes] == ["Line 3", "Line 4"]
+    assert [note[:6] for note in outcome.notes] == ["Line 3", "Line 4", "Line 5", "Line 6"]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no row of headings"),
+        ("", "is empty"),
         ("s1,Student A\n", "no row of headings"),
         ("id,name\n", "no student below"),
         ("id,name\ns1,A, Student\n", "Line 2 .* more cells"),
