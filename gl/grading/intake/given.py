@@ -18,7 +18,7 @@ def salvage_typed(draft: Draft) -> None:
         if draft.unchanged(index, position):
             continue
         if source.locked or source.is_test:
-            draft.repair(f"{guide.label(index)} had been edited, and got the source's text back.")
+            draft.repair(f"{guide.label(index)} differed from the source, whose text was used.")
         elif source.cell_type == "code" and not source.skipped:
             # The student's text runs; it may lack something that a later release added.
             parts = tuple(p for p in guide.code[index] if not p.binds & guide.owners.keys())
@@ -58,7 +58,10 @@ def set_copies_aside(draft: Draft) -> None:
         cell = draft.cells[position]
         index = _original(draft, position, claims.get(position))
         if index is None:
-            if cell.cell_type != "code":
+            if cell.was_test and cell.grade_id not in guide.by_grade_id:
+                draft.switch_off(position)
+                draft.repair(f"{draft.name(position)} is a test that was removed, and was not run.")
+            elif cell.cell_type != "code":
                 draft.spare.append(Spare(draft.name(position), draft.code(position), position))
             continue
         source = guide.cells[index]

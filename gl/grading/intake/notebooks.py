@@ -33,6 +33,7 @@ class Handed(Struct, frozen=True):
     grade_id: str = ""
     outputs: tuple[Json, ...] = ()
     attachments: Json = {}
+    was_test: bool = False  # in the release that it came from
 
 
 def read(entry: Entry, limits: Limits) -> list[Handed] | None:
@@ -114,6 +115,7 @@ def _cause(data: bytes, error: ValueError) -> str:
 def _cell(number: int, cell: Json) -> Handed:
     kind = cell.get("cell_type", "code")
     metadata = mapping(cell.get("metadata"))
+    marks = mapping(metadata.get("nbgrader"))
     source = cell.get("source", cell.get("input"))
     if isinstance(source, list) and not any("\n" in s or "\r" in s for s in map(str, source)):
         source = "\n".join(map(str, source))  # as the oldest versions and some scripts save lines
@@ -122,7 +124,8 @@ def _cell(number: int, cell: Json) -> Handed:
         kind if kind in ("code", "raw") else "markdown",
         text(source).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").lstrip("\ufeff"),
         text(cell.get("id") or metadata.get("id")),
-        text(mapping(metadata.get("nbgrader")).get("grade_id")),
+        text(marks.get("grade_id")),
         outputs.outputs(cell.get("outputs")),
         outputs.attachments(cell.get("attachments")),
+        kind == "code" and bool(marks.get("grade")) and not marks.get("solution"),
     )

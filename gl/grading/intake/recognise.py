@@ -14,7 +14,7 @@ from gl.grading.records import Plan
 DOCUMENTS = {".html", ".htm", ".pdf", ".docx", ".doc", ".odt", ".rtf", ".url", ".webloc"}
 SCRIPTS = {".py", ".md", ".txt", ".tex", ".json", ""}
 BINDING = re.compile(r"(?:def |class )?(\w+) ?[=(:]")
-CLEAR = 0.3  # a file with this share of the questions' lines is that notebook
+SOME, MOST = 0.3, 0.6  # shares of the lines of a notebook's questions
 
 
 @dataclass(frozen=True)
@@ -73,23 +73,22 @@ def _file_copy(piles: list[Pile], entry: Entry, cells: list[Handed]) -> bool:
     named = _named(piles, entry)
     asked = [pile.guide.question_lines for pile in piles]
     shares = [len(typed & questions) / (len(questions) or 1) for questions in asked]
-    certain = bool(grade_ids) and max(shares, default=0) > 0.9
+    certain = bool(grade_ids) and max(shares, default=0) > MOST
     fits = []
     for pile, share in zip(piles, shares, strict=True):
-        guide = pile.guide
-        if (
-            share >= CLEAR
-            or not certain
-            and _resembles(guide, typed, share, grade_ids, pile is named)
-        ):
+        guide, is_named = pile.guide, pile is named
+        if certain and share < SOME and not is_named:
+            continue
+        if share > MOST or _resembles(guide, typed, share, grade_ids, is_named):
             same_ids = len(grade_ids & guide.by_grade_id.keys())
-            rank = len(typed & guide.telling_lines), same_ids, pile is named, share
-            fits.append((rank, pile, share < CLEAR and bool(grade_ids and guide.question_lines)))
+            fits.append(((len(typed & guide.telling_lines), same_ids, is_named, share), pile))
     if not fits:
         return False
-    _, best, doubtful = max(fits, key=lambda fit: fit[0])
+    (*_, share), best = max(fits, key=lambda fit: fit[0])
+    # In a tiny notebook, one corrected test changes most of the text.
+    doubtful = bool(grade_ids) and share < SOME and len(best.guide.question_lines) > 8
     best.copies.append(Copy(entry, cells, doubtful))
-    for pile in (pile for _, pile, _ in fits if pile is not best):
+    for pile in (pile for _, pile in fits if pile is not best):
         its_lines = pile.guide.question_lines - best.guide.telling_lines
         its_names = set() if grade_ids else pile.guide.owners.keys() - best.guide.names
         if _most(its_lines, typed) or its_names and _most(its_names, _bound(typed)):
@@ -98,7 +97,7 @@ def _file_copy(piles: list[Pile], entry: Entry, cells: list[Handed]) -> bool:
 
 
 def _most(wanted: set[str], found: set[str]) -> bool:
-    return len(wanted & found) > 0.6 * len(wanted)
+    return len(wanted & found) > MOST * len(wanted)
 
 
 def _bound(typed: set[str]) -> set[str]:
@@ -106,14 +105,22 @@ def _bound(typed: set[str]) -> set[str]:
 
 
 def _resembles(guide: Guide, typed: set[str], share: float, ids: set[str], named: bool) -> bool:
-    """Whether a file with little of the release's text still answers its questions."""
-    same_ids = not ids.isdisjoint(guide.by_grade_id)
-    answered = len(_bound(typed) & guide.owners.keys()) / (len(guide.owners) or 1)
-    if not guide.owners or not guide.question_lines:
-        return named and (same_ids or not ids) or answered > 0
-    if ids:  # some release: ids such as q1 recur in other assignments, so they are not enough
-        return answered > 0 and (named or same_ids and answered >= 0.5)
-    return answered >= 0.5 or answered > 0 and (named or share > 0)
+    """Whether a file with less of the release's text is still an attempt at its questions.
+
+    Ids such as q1 recur in other assignments, so they are not enough on their own.
+    """
+    same_ids, bound = not ids.isdisjoint(guide.by_grade_id), _bound(typed)
+    if answered := len(bound & guide.owners.keys()):
+        most = 2 * answered >= len(guide.owners)
+        # A few answers in a fresh notebook, as against one name that another assignment also uses.
+        mainly = share > 0 and 2 * answered > sum(line.startswith("def ") for line in typed)
+        return named or share >= SOME or (same_ids and most if ids else most or mainly)
+    all_ids = bool(ids) and ids == guide.by_grade_id.keys()
+    if not guide.question_lines:
+        return all_ids or named and (same_ids or not ids)
+    if not guide.owners:
+        return share >= SOME or named and (same_ids or not ids)
+    return named and all_ids and bound <= guide.names
 
 
 @lru_cache(maxsize=256)
@@ -134,4 +141,4 @@ def _quoted(piles: list[Pile], entry: Entry) -> Pile | None:
     typed = {line.strip('#", ').removesuffix("\\n").replace('\\"', '"') for line in lines(text)}
     best = max(piles, key=lambda pile: len(typed & pile.guide.telling_lines), default=None)
     asked = best.guide.question_lines if best else set()
-    return best if len(typed & asked) > max(2, CLEAR * len(asked)) else None
+    return best if len(typed & asked) > max(2, SOME * len(asked)) else None

@@ -115,9 +115,13 @@ def _take_below(draft: Draft, index: int, near: int, unbroken: bool = False) -> 
     """The student's own text below the source cell `near`; if `unbroken`, directly below it."""
     if near not in draft.positions or near != index and draft.guide.cells[near].solution:
         return []
-    found = []
-    for position in draft.own_run(draft.positions[near]):
+    found, run = [], list(draft.own_run(draft.positions[near]))
+    if {draft.cells[p].grade_id for p in run} - draft.guide.by_grade_id.keys() - {""}:
+        return []  # a question that has since been removed from the source
+    for position in run:
         cell = draft.cells[position]
+        if unbroken and cell.source.startswith(("#", "---")):
+            break
         is_text = _is_prose(draft, position) and not _is_answer_code(draft, position)
         if draft.unchanged(index, position):
             draft.dropped.add(position)

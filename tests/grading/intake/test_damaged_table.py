@@ -20,7 +20,7 @@ from tests.grading.intake.homework import (
     worked,
     zipped,
 )
-from tests.support import cell, fill, graded
+from tests.support import cell, fill, graded, written
 
 
 def assert_recovered(report):
@@ -178,6 +178,15 @@ def test_only_the_answers_in_a_fresh_notebook(grade, blank):
     assert (score(report), report.file) == (FULL, "Untitled.ipynb")
 
 
+@pytest.mark.parametrize("other_functions, state", [("", "graded"), ("abc", "absent")])
+def test_one_answer_alone_or_among_other_things(grade, other_functions, state):
+    cells = [
+        cell(RIGHT["mean"]),
+        *(cell(f"def {name}():\n    return 1") for name in other_functions),
+    ]
+    assert grade({"Untitled.ipynb": saved({"cells": cells})}).state == state
+
+
 def test_two_notebooks_with_swapped_names(grade, plan, right):
     extra = fill(released(plan.notebooks[0]), shout="shout = str.upper")
     files = {"problems.ipynb": saved(extra), "extra.ipynb": saved(right)}
@@ -216,6 +225,18 @@ def test_an_earlier_release(grade, source, metadata):
     damage.cells_renumbered(nb)
     metadata(nb)
     assert_recovered(grade(nb))
+
+
+def test_questions_that_were_since_removed_change_nothing(grade, right):
+    right["cells"][18:18] = [cell("Why not?", "markdown"), written("why_not", "Because.")]
+    right["cells"].insert(at(right, "stack_test"), graded("gone", "del stack"))
+    assert_recovered(grade(right))
+
+
+def test_the_same_ids_and_names_under_other_text_are_flagged(grade, right):
+    for c in right["cells"]:
+        c["source"] = "def mean(x):\n    return 1" if c["cell_type"] == "code" else "Week two."
+    assert "it may be another assignment" in grade(right).flags[0]
 
 
 def test_an_untouched_earlier_release_is_no_rival(grade, right, blank):

@@ -5,7 +5,7 @@ import pytest
 from gl.grading import config
 from gl.grading import plan as plans
 from gl.grading.intake import receive
-from gl.grading.records import Job
+from gl.grading.records import Found, Job
 from tests.grading.intake import damage
 from tests.grading.intake.homework import at, released, saved, solution
 from tests.support import answer, cell, fill, graded, make_course, notebook, written
@@ -103,3 +103,11 @@ def test_what_was_typed_into_a_task_is_kept_with_its_picture(plan, blank):
     task, typed = line_up(plan, blank).cells[-2:]
     assert task.source == "Draw a graph of your own."
     assert (typed.source, typed.attachments) == ("![](attachment:g.png)", picture)
+
+
+@pytest.mark.parametrize("text, recognised", [("", True), ("x = 1", True), ("y = 1", False)])
+def test_a_tiny_notebook_whose_only_test_has_changed(tmp_path, text, recognised):
+    tiny = notebook(answer("q1", solution("", "x = 1", "")), graded("t1", "assert x == 1, 'one'"))
+    plan = plans.build(config.load(make_course(tmp_path, {"a": tiny})), "ps1")
+    result = line_up(plan, fill(tiny, q1=text, t1="assert 1 + 1 == 2"))
+    assert (isinstance(result, Found) and not result.flags) == recognised
