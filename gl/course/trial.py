@@ -37,11 +37,17 @@ def attempt(
     marks = tuple(Mark(report.name, g.grade_id, g.points, g.score) for g in report.grades)
     state: Status = "needs-marking" if any(mark.score is None for mark in marks) else "graded"
     standing = Standing(job.student, state, "", None, sum(m.points for m in marks), marks=marks)
-    folders = (course.folder("source", plan.assignment), notebook.parent)
+    own = [notebook.parent] if _is_submitted(course, notebook) else []
+    folders = (course.folder("source", plan.assignment), *own)
     work = Work(plan.assignment, standing, (report,), {}, source.regions(course)[1:], folders)
     path = course.root / f"{notebook.stem}.feedback.html"
     path.write_text(page(work, report.name, msgspec.json.decode(report.ipynb)), encoding="utf-8")
     return Trial(plan.assignment, report, path)
+
+
+def _is_submitted(course: Course, notebook: Path) -> bool:
+    """Anywhere else, the files beside it need not be the student's."""
+    return notebook.resolve().is_relative_to(course.root / course.dirs.submitted_directory)
 
 
 def _job(course: Course, notebook: Path) -> Job:
@@ -50,7 +56,7 @@ def _job(course: Course, notebook: Path) -> Job:
     if notebook.stat().st_size > limits.submission_mb * 2**20:
         raise Refusal(f"{name} is larger than the limit of {limits.submission_mb} MB.")
     beside = {}
-    if notebook.resolve().is_relative_to(course.root / course.dirs.submitted_directory):
+    if _is_submitted(course, notebook):
         folder = intake.read_folder(name, notebook.parent, limits, course.dirs.ignore)
         beside = {path: data for path, data in folder.files.items() if ".ipynb" not in path}
     return Job(name, beside | {name: notebook.read_bytes()})

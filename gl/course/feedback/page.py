@@ -85,7 +85,7 @@ def page(work: Work, name: str, notebook: Json) -> str:
         notebook=name,
         student=f"{full_name} ({standing.student})" if full_name else standing.student,
         standing=standing,
-        score=score or 0,
+        score=score,
         possible=possible,
         rows=rows.values(),
         others=[(other, *_total(its)) for other, its in marks.items()],

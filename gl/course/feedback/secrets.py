@@ -69,6 +69,8 @@ def _split(
 def _kind_only(error: Json) -> Json:
     """Its message can quote the test, and so can the name of a class that the answer made up."""
     name = error["ename"] if hasattr(builtins, error["ename"]) else "an error"
+    if error["ename"] == "Stopped":
+        name = "a crash, or at a limit such as that on time"
     return {"output_type": "error", "ename": name, "evalue": "", "traceback": []}
 
 

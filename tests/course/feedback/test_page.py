@@ -26,9 +26,12 @@ def printed(text):
     return {"output_type": "stream", "name": "stderr", "text": text}
 
 
-def test_an_error_class_that_the_answer_made_up_is_not_named():
-    main = shown(graded("t", TEST) | {"outputs": [error("Got86421")]})
-    assert "stopped with an error" in main.text
+@pytest.mark.parametrize(
+    ("name", "said"), [("KeyError", "KeyError"), ("Got86421", "an error"), ("Stopped", "a crash")]
+)
+def test_a_hidden_test_tells_only_a_known_kind_of_error(name, said):
+    main = shown(graded("t", TEST) | {"outputs": [error(name)]})
+    assert f"stopped with {said}" in main.text
     assert "86421" not in main.text
 
 
