@@ -58,6 +58,8 @@ def test_ordinary_material_raises_no_alarm(tmp_path):
         graded("again", f"{HIDDEN}\n### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS"),
         answer("unsolved", "# YOUR CODE HERE\nraise NotImplementedError()"),
         cell(BARE.replace("mean_degree", "given"), tags=["public-copy"]),
+        cell('Give a letter, as in `choice = "B"`.', "markdown"),
+        answer("choice", 'choice = "B"'),
         answer("saved", "open('out.txt', 'w').write('done')"),
         graded("on_disk", "assert unit() and open('out.txt').read()"),
     ]
@@ -188,4 +190,5 @@ def test_a_copy_is_found_however_it_is_spaced(data):
     gaps = st.sampled_from([" ", "  ", "\t", "\r\n", "\n> ", "\\n"])
     copy = "".join(word + data.draw(gaps) for word in BODY.split())
     secret = copies.Secret("answer", "", copies.telling_lines(BODY.split("\n"), is_code=True))
-    assert secret.is_in(copies.squeeze(data.draw(st.text()) + " " + copy))
+    text = data.draw(st.text()) + " " + copy
+    assert secret.is_in(text, copies.squeeze(text))

@@ -40,7 +40,7 @@ def in_files(
                 found.append(f"{where} holds a {marked[0].holds} ({marked[0].begin}); {advice}.")
             elif copies.could_hold_a_copy(text):
                 squeezed = squeeze(text)
-                if secret := next((s for s in secrets if s.is_in(squeezed)), None):
+                if secret := next((s for s in secrets if s.is_in(text, squeezed)), None):
                     found.append(f"{where} holds the {secret.holds} of {secret.where}; {advice}.")
         if path in own and not with_answers:
             found += _outputs(path, data)
@@ -97,7 +97,7 @@ def _whole(code: str, telling: tuple[str, ...]) -> tuple[str, ...]:
             return (head + telling[0], head + squeeze(doc) + telling[0])
         case [*_, ast.FunctionDef(lineno=start)]:
             return (squeeze(lines[start - 1]) + telling[0],)
-        case [ast.Assign(), *_] if len(telling[0]) >= 8:
+        case [ast.Assign(), *_]:
             return telling
     return ()
 

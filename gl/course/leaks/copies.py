@@ -15,7 +15,7 @@ LARGEST_MEMBERS = 256 * 2**20  # of one archive, unpacked
 
 # In characters that are not spaces. Exercises share idioms with lessons, so a copy is most of a
 # secret, or a long unbroken stretch of it.
-_LINE, _TELLING, _STRETCH = 5, 25, 160
+_LINE, _SHORT, _TELLING, _STRETCH = 5, 14, 25, 160
 _MOST = 0.7
 _BOILERPLATE = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|@|#|(else|try|finally):)")
 _COMMENT = re.compile(r"\s+#[^'\"]*$")
@@ -42,14 +42,20 @@ class Secret:
     lines: tuple[str, ...]  # squeezed
     whole: tuple[str, ...] = ()  # a short answer with the lines that name what it answers
 
-    def is_in(self, squeezed: str) -> bool:
-        if any(text in squeezed for text in self.whole):
+    def is_in(self, text: str, squeezed: str) -> bool:
+        if any(whole in squeezed and _stands_out(whole, text) for whole in self.whole):
             return True
         found = [len(line) * (line in squeezed) for line in self.lines]
         runs = [list(run) for is_found, run in groupby(found, bool) if is_found]
         return sum(found) >= max(_TELLING, _MOST * sum(map(len, self.lines))) or any(
             len(run) >= 4 and sum(run) >= _STRETCH for run in runs
         )
+
+
+def _stands_out(whole: str, text: str) -> bool:
+    """`answer = "B"` in a sentence or a comment only shows the form that is wanted."""
+    lines = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
+    return len(whole) >= _SHORT or whole in map(squeeze, lines)
 
 
 def telling_lines(lines: Iterable[str], is_code: bool, public: str = "") -> tuple[str, ...]:
