@@ -72,7 +72,7 @@ def draw(
         text = list(g)
     if text is not None:
         for node, entry, colour in zip(g, text, colours, strict=True):
-            _write(ax, *pos[node], entry, colour)
+            _write(ax, pos[node], entry, colour)
     ax.set_title(title, fontsize=11, color=INK)
     ax.margins(0.14 if len(g) <= 20 else 0.03)
     ax.set_aspect("equal", adjustable="datalim")
@@ -100,7 +100,7 @@ def matrix(
     ax.imshow(colours)
     if max(values.shape) <= 12:
         for (i, j), value in np.ndenumerate(values):
-            _write(ax, j, i, round(value, 2), colours[i, j])
+            _write(ax, (j, i), round(value, 2), colours[i, j])
         rows = range(values.shape[0]) if rows is None else rows
         columns = range(values.shape[1]) if columns is None else columns
     for axis, names in ((ax.yaxis, rows), (ax.xaxis, columns)):
@@ -198,8 +198,16 @@ def _scale(values: np.ndarray, limits: tuple[float, float] | None = None) -> np.
     return plt.get_cmap("RdBu_r" if low < 0 else "Blues")(Normalize(low, high)(values))
 
 
-def _write(ax: Axes, x: float, y: float, entry: object, background: np.ndarray) -> None:
+def _write(ax: Axes, place: Sequence[float], entry: object, background: np.ndarray) -> None:
     if isinstance(entry, float | np.floating):
-        entry = f"{entry:z.0f}" if abs(entry) >= 100 else f"{entry:z.3g}"
+        entry = f"{entry:z.0f}" if abs(float(entry)) >= 100 else f"{entry:z.3g}"
     dark = np.dot(to_rgb(tuple(background)), (0.3, 0.59, 0.11)) < 0.5
-    ax.text(x, y, str(entry), ha="center", va="center", fontsize=9, color="white" if dark else INK)
+    ax.text(
+        place[0],
+        place[1],
+        str(entry),
+        ha="center",
+        va="center",
+        fontsize=9,
+        color="white" if dark else INK,
+    )

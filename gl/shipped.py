@@ -3,7 +3,6 @@
 They are data because the code that computes them is what students are asked to write.
 """
 
-from collections.abc import Hashable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -20,7 +19,7 @@ ANCHOR_COPIES = 6
 class Anchors(NamedTuple):
     """Anchor sets on the grid. Both arrays have a row for each node and a column for each set."""
 
-    sets: list[list[Hashable]]
+    sets: list[list[tuple[int, int]]]
     features: np.ndarray
     nearest: np.ndarray  # the row of the set's nearest member
 

@@ -1,18 +1,19 @@
 """What the `encoders` lessons claim, checked with the model answers read from their notebooks."""
 
+from collections import ChainMap
 from itertools import combinations, product
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import pytest
 import torch
 
 from gl import graphs, shipped, training
-from tests.support import REPO, load
+from tests.support import REPO, load, names_in, points_in
 
 NOTEBOOKS = sorted((REPO / "source" / "encoders").glob("*.ipynb"))
-CELLS = [cell for path in NOTEBOOKS for cell in load(path)["cells"]]
 FIXED = shipped.fixed_graphs()
 GIVEN = training.random_half(64, seed=2)
 SIGNS = torch.tensor(list(product((1.0, -1.0), repeat=8)))
@@ -22,18 +23,11 @@ def marks(cell):
     return cell["metadata"].get("nbgrader", {})
 
 
-def run(cells, names):
-    for cell in cells:
-        exec("".join(cell["source"]), names)
-    return names
-
-
 @pytest.fixture(scope="module")
 def model():
     """The model answers, by name."""
-    code = [cell for cell in CELLS if cell["cell_type"] == "code"]
-    cells = [cell for cell in code if cell["id"] == "imports" or marks(cell).get("solution")]
-    return SimpleNamespace(**run(cells, {}))
+    found = [names_in(f"encoders/{path.stem}") for path in NOTEBOOKS]
+    return SimpleNamespace(**ChainMap(*found))
 
 
 @pytest.fixture(params=[3, pytest.param(8, marks=pytest.mark.slow)])
@@ -42,8 +36,9 @@ def seeds(request):
 
 
 def test_the_points_add_up_and_are_those_that_the_statements_show():
-    assert sum(marks(cell).get("points", 0) for cell in CELLS) == 100
-    assert sum(cell["cell_type"] == "code" and "points" in marks(cell) for cell in CELLS) >= 18
+    questions = points_in("encoders")
+    assert sum(questions["code"] + questions["markdown"]) == 100
+    assert len(questions["code"]) >= 18
     for path in NOTEBOOKS:
         cells, heading = load(path)["cells"], ""
         total = sum(marks(cell).get("points", 0) for cell in cells)
@@ -188,17 +183,13 @@ def test_anchors_solve_the_grid_until_they_are_resampled(seeds):
         gin = training.trained_gin(draws[seed], seed=seed, mask=GIVEN)
         own.append(training.accuracy(gin, draws[seed], ~GIVEN))
         resampled += [training.accuracy(gin, data, ~GIVEN) for data in draws[30:]]
-    assert 0.75 <= np.median(own) <= 0.94
+    assert 0.75 <= np.median(own) <= 0.91
     assert 0.15 <= np.median(resampled) <= 0.35
 
 
-def test_the_lesson_s_pgnn_survives_resampling(model, seeds):
-    (cell,) = [cell for cell in CELLS if cell["id"] == "pgnn-experiment"]
-    definitions = "".join(cell["source"]).partition("with lesson.once_answered")[0]
-    earlier = {
-        "quadrant": graphs.labels(FIXED["grid"]),
-        "given": GIVEN,
-        "fresh_draws": range(30, 40),
-    }
-    names = run([{"source": definitions}], vars(model) | earlier)
-    assert min(names["resampled_accuracy"](seed) for seed in seeds) >= 0.75
+def test_the_pgnn_of_the_lesson_survives_resampling():
+    lessons = ["show-grid", "structure-experiment", "anchors-experiment", "pgnn-experiment"]
+    held_out = names_in("encoders/04_anchors", lessons)["held_out"]
+    plt.close("all")
+    assert min(held_out["P-GNN, resampled"]) >= 0.75
+    assert max(held_out["anchors, resampled"]) <= 0.4
