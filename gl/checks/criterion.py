@@ -152,7 +152,7 @@ class Criterion:
         """Whether two answers did the same on a case."""
         if isinstance(theirs.problem, Wrong) and isinstance(ours.problem, Wrong) and self.oracle:
             return any(_holds(same, theirs.got, ours.got) for same in (self.same, close))
-        if self.margin and isinstance(theirs.problem, Wrong):  # many answers miss one bar
+        if self.margin and theirs.problem and theirs.got is not NOTHING:  # many miss one bar
             return _holds(within(0.01), theirs.got, ours.got)
         return symptom(theirs) == symptom(ours)
 

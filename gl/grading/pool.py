@@ -2,6 +2,7 @@
 
 import multiprocessing
 import multiprocessing.forkserver
+import multiprocessing.resource_tracker
 import os
 import signal
 import sys
@@ -31,8 +32,7 @@ class Pool:
         # Workers fork from a server that imports the judge's libraries once.
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__, *_judge_modules(plan)])
-        with _swapped(os.environ, ONE_THREAD):
-            multiprocessing.forkserver.ensure_running()
+        _start_server()
         self._lifeline, self._held_end = self._context.Pipe(duplex=False)
         self._executor = self._start()
 
@@ -54,6 +54,17 @@ class Pool:
         self._executor.shutdown(cancel_futures=True)
         self._lifeline.close()
         self._parent.close()
+
+
+def _start_server() -> None:
+    """It and the workers inherit a blocked Ctrl-C, which is the grader's to handle."""
+    multiprocessing.resource_tracker.ensure_running()  # first, because it unblocks the signal
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        with _swapped(os.environ, ONE_THREAD):
+            multiprocessing.forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextmanager
@@ -82,7 +93,6 @@ def _judge_modules(plan: Plan) -> list[str]:
 def _begin(address: str, plan: Plan, lifeline: Connection) -> None:
     global _work
     _work = Sandbox(address), plan
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_grader() -> None:
         lifeline.poll(None)  # its other end closes however the grader ends
