@@ -1,8 +1,8 @@
 """Between the course and Canvas, Moodle or Blackboard.
 
-In: `importing` has `unzip` open a bulk download, `download` read its names, `people` find whose
+In: `importing` has `unzip` open a bulk download, `download` read its names, `senders` find whose
 they are, and `attempts` put them in submitted/. Out: `sheet` fills a grade sheet and `pack` zips
-the feedback. `table` and `classlist` read the spreadsheets for both; `schedule` sets deadlines.
+the feedback. For both, `table` and `classlist` read spreadsheets, and `people` matches students.
 """
 
 from msgspec import Struct
@@ -16,3 +16,7 @@ class Outcome(Struct, frozen=True):
     summary: str
     notes: tuple[str, ...] = ()  # what needs a person
     content: bytes = b""
+
+
+def headcount(number: int) -> str:
+    return "1 student" if number == 1 else f"{number} students"

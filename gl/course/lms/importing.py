@@ -1,5 +1,6 @@
 """Bring a bulk download into submitted/, and account for every file in it."""
 
+import os
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,24 +9,25 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from gl.course.lms import MOODLE, Outcome, attempts, classlist, download, unzip, worksheet
+from gl.course.lms import (
+    MOODLE,
+    Outcome,
+    attempts,
+    classlist,
+    download,
+    headcount,
+    senders,
+    unzip,
+    worksheet,
+)
 from gl.course.lms.download import Download, Upload
 from gl.course.lms.people import Register
 from gl.errors import Refusal
-from gl.grading import deadlines, store, submitted, times
+from gl.grading import deadlines, store, times
 from gl.grading.config import Course
-from gl.grading.receipt import Receipt, read_receipt
+from gl.grading.receipt import Receipt
 
 Watch = Callable[[Sequence[Upload]], Iterable[Upload]]
-
-
-def receipts(course: Course, assignment: str) -> dict[str, Receipt]:
-    """By student, for the work that came from an LMS."""
-    return {
-        student: receipt
-        for student in submitted.students(course, assignment)
-        if (receipt := read_receipt(course.folder("submitted", assignment, student)))
-    }
 
 
 def take_in(
@@ -51,7 +53,10 @@ def take_in(
             raise Refusal(f"--sheet is for Moodle, and {path.name} comes from {found.lms}.")
         if sheet:
             uploads, run.notes = worksheet.complete(found.uploads, classlist.read(sheet))
-        students = run.identify(register, uploads, matches or {})
+        students, notes = senders.identify(
+            course, assignment, found.lms, uploads, register, matches or {}
+        )
+        run.notes += notes
         register.save()
         for upload in watch(uploads):
             run.take(upload, students.get(upload.key))
@@ -108,74 +113,20 @@ class _Run:
         self.late: list[str] = []
         self.undated: list[str] = []
 
-    def folder(self, student: str) -> Path:
-        return self.course.folder("submitted", self.assignment, student)
-
-    def identify(
-        self, register: Register, uploads: Sequence[Upload], given: Mapping[str, str]
-    ) -> dict[str, str]:
-        """The student for each upload's key, but for uploads that two students could have made."""
-        held = {
-            receipt.key: student
-            for student, receipt in receipts(self.course, self.assignment).items()
-            if receipt.lms == self.found.lms and student in register.students
-        }
-        if unknown := given.keys() - {upload.key for upload in uploads}:
-            raise Refusal(f"Nobody in this download has the id {min(unknown)}, given in --match.")
-        # An earlier import's choice stands, unless a worksheet now tells more.
-        chosen = {u.key: held[u.key] for u in uploads if u.key in held and len(u.person.ids) == 1}
-        chosen |= {key: register.find(typed) for key, typed in given.items()}
-        for student, count in Counter(chosen.values()).most_common(1):
-            if count > 1:
-                raise Refusal(f"--match would give {student} the work of two people.")
-        matches = register.match(
-            (upload.person for upload in uploads),
-            pinned={u.person: chosen[u.key] for u in uploads if u.key in chosen},
-            taken=set(held.values()),
-        )
-        had_class, students, added = bool(register.students), {}, []
-        for upload in uploads:
-            person = upload.person
-            if person in matches.unsure:
-                remedy = "--sheet WORKSHEET or " if self.found.lms == MOODLE else ""
-                self.notes.append(
-                    f"{person} was not imported: it may be {' or '.join(matches.unsure[person])}. "
-                    f"Import again with {remedy}--match {upload.key}=STUDENT."
-                )
-                continue
-            if student := matches.found.get(person, ""):
-                register.learn(student, person)
-            else:
-                student = register.add(person)
-                added.append(student)
-            students[upload.key] = student
-            if held.get(upload.key, student) != student:
-                kept = attempts.set_aside(self.folder(held[upload.key]))
-                self.notes.append(
-                    f"The work of {person} now counts for {student}; the copy that "
-                    f"{held[upload.key]} had is in {kept}, and its manual marks did not move."
-                )
-        if added and had_class:
-            self.notes.append(
-                f"Not on the roster, and added: {', '.join(added)}. If one of them is on it under "
-                "another name, import again with --match ID=STUDENT."
-            )
-        return students
-
     def take(self, upload: Upload, student: str | None) -> None:
         links = [info for _, info in upload.files if unzip.is_link(info)]
         self.notes += [f"{info.filename!r} is a link, and was left." for info in links]
-        self.files["links"] += len(links)
+        self.files["left as a link"] += len(links)
         upload = replace(upload, files=tuple(f for f in upload.files if not unzip.is_link(f[1])))
-        self.files["earlier attempts"] += len(upload.earlier)
-        self.files["receipts"] += len(upload.receipts)
+        self.files["superseded"] += len(upload.earlier)
+        self.files["read as a receipt"] += len(upload.receipts)
         try:
             result = self._place(upload, student) if student else "held back"
         except unzip.Unreadable as error:
             self.notes.append(f"The work of {student} was not imported: {error}.")
             result = "held back"
         self.results[result] += 1
-        kinds = {"held back": "held back", "older": "earlier attempts"}
+        kinds = {"held back": "held back", "older": "superseded"}
         self.files[kinds.get(result, "in submitted/")] += len(upload.files)
         self.lines += [f"{student}: {i.filename} is an earlier attempt." for i in upload.earlier]
 
@@ -201,14 +152,14 @@ class _Run:
                 self.lines.append(
                     f"{student}: the clocks changed at {upload.clock}; took the earlier."
                 )
-        folder = self.folder(student)
+        folder = self.course.folder("submitted", self.assignment, student)
         notebooks = attempts.notebooks_in(folder)
         result = attempts.place(self.course, folder, files, receipt, self.force)
         if result == "older":
             self.lines.append(f"{student}: kept the later attempt that was here (see --force).")
             return result
         if result == "replaced":
-            kept = attempts.earlier(folder)[-1]
+            kept = os.path.relpath(attempts.earlier(folder)[-1])
             self.lines.append(f"{student}: new attempt; the one before is in {kept}.")
             if sum(map(download.is_notebook, files)) < notebooks:
                 self.notes.append(f"The new attempt of {student} has fewer notebooks than {kept}.")
@@ -221,12 +172,12 @@ class _Run:
     def outcome(self, file: str) -> Outcome:
         found = self.found
         self.files["system clutter"] = len(found.clutter)
-        self.files["nobody's"] = len(found.strays)
+        self.files["unclaimed"] = len(found.strays)
         self.notes += [
             f"{i.filename!r} is named after no student, and was left." for i in found.strays
         ]
         lines = [
-            f"{file} ({found.lms}) has the work of {len(found.uploads)} students: "
+            f"{file} ({found.lms}) has the work of {headcount(len(found.uploads))}: "
             f"{_tally(self.results)}.",
             f"Its {self.files.total()} files: {_tally(self.files)}.",
             *self.lines,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gl.course.feedback import batch
 from gl.course.feedback.page import Work
-from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome
-from gl.course.lms.importing import receipts
+from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome, headcount
+from gl.course.lms.senders import receipts
 from gl.errors import Refusal
 from gl.grading import store, submitted
 from gl.grading.config import Course
@@ -56,7 +56,7 @@ def pack_feedback(
                 f"No feedback is ready to go back; `glkit status {assignment}` says what is left."
             )
         _zip(output, {name: path for own in pages.values() for name, path in own.items()})
-    summary = f"{os.path.relpath(output)} has the feedback of {len(pages)} students."
+    summary = f"{os.path.relpath(output)} has the feedback of {headcount(len(pages))}."
     return Outcome(f"{summary} {NEXT_STEP[lms]}", tuple(notes))
 
 

@@ -150,15 +150,13 @@ class Register:
         )
 
     def rename(self, old: str, new: str) -> None:
-        """For a student who has no submission in the gradebook."""
-        for spelling in names.spellings(self.name(old)):
-            self.called[spelling].discard(old)
-        row, keys = self.students.pop(old), self.keys.pop(old)
-        for _, value in (*keys, _key("id", old)):
-            self.holders[value].discard(old)
-        row.id = new
-        self.students[new], self.keys[new] = row, keys
+        """For a student who has no submission in the gradebook, as `remove` is."""
+        self.students[new], self.keys[new] = self._forget(old)
+        self.students[new].id = new
         self._index(new)
+
+    def remove(self, student: str) -> None:
+        self.db.delete(self._forget(student)[0])
 
     def learn(self, student: str, person: Person, overwrite: bool = False) -> None:
         """Note that `student` is `person`. Names and addresses stay unless `overwrite`."""
@@ -194,6 +192,13 @@ class Register:
             self.holders[value].add(student)
         for spelling in names.spellings(self.name(student)):
             self.called[spelling].add(student)
+
+    def _forget(self, student: str) -> tuple[Student, set[Key]]:
+        for _, value in (*self.keys[student], _key("id", student)):
+            self.holders[value].discard(student)
+        for spelling in names.spellings(self.name(student)):
+            self.called[spelling].discard(student)
+        return self.students.pop(student), self.keys.pop(student)
 
     def _in_use(self, student: str) -> bool:
         value = names.comparable(student)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from gl.course.lms import Outcome, attempts, classlist, names
+from gl.course.lms import Outcome, attempts, classlist, headcount, names
 from gl.course.lms.people import PRIVATE, Key, Person, Register
 from gl.errors import Refusal
 from gl.grading import store, tables
@@ -33,7 +33,7 @@ def enrol(course: Course, path: Path) -> Outcome:
         register.save()
     new = len(lines) - len(matches.found) - len(matches.unsure)
     summary = (
-        f"{sheet.file} ({sheet.lms or 'a plain list'}) has {len(lines)} students: "
+        f"{sheet.file} ({sheet.lms or 'a plain list'}) has {headcount(len(lines))}: "
         f"{new} new, {len(matches.found)} already known."
     )
     if absent:

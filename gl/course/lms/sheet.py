@@ -6,11 +6,21 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome, classlist, names, table, worksheet
+from gl.course.lms import (
+    BLACKBOARD,
+    CANVAS,
+    MOODLE,
+    Outcome,
+    classlist,
+    headcount,
+    names,
+    table,
+    worksheet,
+)
 from gl.course.lms.classlist import ClassList
 from gl.course.lms.download import KINDS
-from gl.course.lms.importing import receipts
 from gl.course.lms.people import Matches, Person, Register
+from gl.course.lms.senders import receipts
 from gl.errors import Refusal
 from gl.grading.config import Course
 from gl.grading.records import Standing
@@ -61,7 +71,9 @@ def fill(
         for standing in standings
         if standing.status != "missing" and standing.student not in placed
     ]
-    summary = f"Filled {sheet.header[index]!r} for {len(changes)} of {len(sheet.entries)} students."
+    summary = (
+        f"Filled {sheet.header[index]!r} for {len(changes)} of {headcount(len(sheet.entries))}."
+    )
     if replaced:
         summary += f"\nReplaced the sheet's scores of {', '.join(replaced)}."
     return Outcome(summary, tuple(notes), sheet.text.changed(sheet.delimiter, changes))

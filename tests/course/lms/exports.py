@@ -79,3 +79,12 @@ def handed_in(course, assignment="ps1"):
         for path in folder.rglob("[!.]*")
         if path.is_file()
     }
+
+
+def mark(course, **points):
+    """As formgrader stores a manual mark."""
+    with course.gradebook() as book:
+        for student, score in points.items():
+            grade = book.find_grade("why", "lab", "ps1", student)
+            grade.manual_score, grade.needs_manual_grade = score, False
+        book.db.commit()

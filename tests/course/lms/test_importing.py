@@ -9,12 +9,14 @@ from gl.course.lms import classlist, importing, unzip
 from gl.course.lms.people import Register
 from gl.course.lms.roster import enrol
 from gl.errors import Refusal
+from gl.grading import batch
 from tests.course.lms.exports import (
     SOURCE,
     attempt,
     handed_in,
     new_course,
     students,
+    work,
     worksheet,
     write,
     zipped,
@@ -61,7 +63,7 @@ def test_canvas_takes_the_latest_upload_and_accounts_for_the_rest(course, take, 
     }
     outcome = take(files)
     assert handed_in(course) == {"s1/lab.ipynb": "second", "s2/My work.ipynb": "other"}
-    assert "5 files: 2 in submitted/, 1 earlier attempts, 1 system clutter, 1 n" in outcome.summary
+    assert "5 files: 2 in submitted/, 1 superseded, 1 system clutter, 1 un" in outcome.summary
     stray, late = outcome.notes
     assert "notes.txt" in stray and "none for s1:" in late
 
@@ -194,6 +196,18 @@ def test_match_moves_work_to_the_right_student_for_good(course, take, roster):
     take(files, matches={"101": "s1"})
     take({"nickname_101_2_lab.ipynb": "later"})
     assert handed_in(course) == {"s1/lab.ipynb": "later"}
+    assert list(students(course)) == ["s1"]
+
+
+def test_a_score_for_someone_elses_work_does_not_stand(course, take, roster):
+    roster(NAMESAKES)
+    files = {"samename_101_1_lab.ipynb": work(SOURCE)}
+    take(files, matches={"101": "s1"})
+    batch.grade(course, "ps1", processes=1)
+    assert "s1 was graded on work" in take(files, matches={"101": "s2"}).notes[0]
+    first, second = batch.grade(course, "ps1", processes=1).standings
+    assert first.status in ("not-graded", "needs-attention")
+    assert (second.status, second.score) == ("needs-marking", 6)
 
 
 def test_the_files_of_another_assignment_are_refused(course, take):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.course.lms.exports import attempt, work, worksheet, write, zipped
+from tests.course.lms.exports import attempt, mark, work, worksheet, write, zipped
 from tests.support import glkit
 
 NAMES = {"s1": "Élève One", "s2": "Student Two", "s3": "Same Name", "s4": "Same Name"}
@@ -64,15 +64,6 @@ def blackboard(right, wrong):
         | attempt("s3", NAMES["s3"], "2026-03-06-19-00-00", {"lab.ipynb": right})
     )
     return Term(sheet, files, {s: f"{s}/" for s in ("s1", "s2", "s3")})
-
-
-def mark(course, **points):
-    """As formgrader stores a manual mark."""
-    with course.gradebook() as book:
-        for student, score in points.items():
-            grade = book.find_grade("why", "lab", "ps1", student)
-            grade.manual_score, grade.needs_manual_grade = score, False
-        book.db.commit()
 
 
 @pytest.mark.parametrize("lms", [canvas, moodle, blackboard])
