@@ -54,7 +54,7 @@ def test_the_stock_loop_works_in_a_fresh_course_from_another_folder(root, monkey
     nbgrader("fetch_assignment", "example")
     work = desk / "example/triangles.ipynb"
     save(work, fill(load(work), house_degrees="house_degrees = [2, 2, 3, 3, 2]", edge_count=EDGES))
-    assert "FAILED ON 1 CELL" in nbgrader("validate", work).stdout
+    assert "FAILED ON 2 CELL" in nbgrader("validate", work).stdout  # the two unanswered ones
     nbgrader("submit", "example")
     nbgrader("collect", "example")
     nbgrader("autograde", "example")

@@ -73,7 +73,8 @@ def make_class(
 
 
 def _questions(course: Course, nb: source.Versions) -> list[_Question]:
-    questions, latest = [], {}
+    questions = []
+    latest: dict[str, _Question] = {}  # by the names that it defines
     for cell, released in zip(nb.worked.cells, nb.released.cells, strict=True):
         if is_solution(cell):
             is_code = cell.cell_type == "code"

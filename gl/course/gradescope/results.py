@@ -18,7 +18,7 @@ def grade(plan: Plan, job: Job, private: Path) -> Json:
     # note down their inputs and recite them in its next error message.
     visible = _report(_as_released(plan), job, private)
     full = _report(plan, job, private)
-    tests = []
+    tests: list[Json] = []
     for number, notebook in enumerate(plan.notebooks):
         tests += _visible(notebook, visible.notebooks[number])
         tests += _hidden(notebook, full.notebooks[number])
