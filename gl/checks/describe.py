@@ -102,7 +102,9 @@ def pictures(case: tuple[Any, ...], marked: tuple[int, ...]) -> tuple[Picture, .
             position = {node: i for i, node in enumerate(g)}
             edges = tuple((position[u], position[v]) for u, v in g.edges())
             marks = marked if len(found) == 1 and max(marked, default=0) < len(g) else ()
-            drawn.append(Picture(tuple(map(str, g)), edges, marks, g.is_directed()))
+            weights = tuple(text(w) if w is not None else "" for *_, w in g.edges(data="weight"))
+            labels = tuple(map(str, g))
+            drawn.append(Picture(labels, edges, marks, g.is_directed(), weights * any(weights)))
     return tuple(drawn)
 
 

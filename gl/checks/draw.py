@@ -32,6 +32,12 @@ def svg(picture: Picture) -> str:
             shapes.append(
                 f'<polygon points="{_pairs(tip, back + side, back - side)}" fill="#778"/>'
             )
+    for (u, v), weight in zip(picture.edges, picture.weights, strict=False):
+        x, y = (points[u] + points[v]) / 2
+        shapes.append(
+            f'<text x="{x:.0f}" y="{y + 4:.0f}" fill="#123" stroke="#fff" stroke-width="5" '
+            f'paint-order="stroke">{escape(weight[:6])}</text>'
+        )
     for i, ((x, y), label) in enumerate(zip(points, picture.nodes, strict=True)):
         fill, ink = ("#c62828", "#fff") if i in picture.marked else ("#e8eef7", "#123")
         shapes.append(

@@ -10,6 +10,7 @@ class Picture(Struct, frozen=True):
     edges: tuple[tuple[int, int], ...]
     marked: tuple[int, ...] = ()
     directed: bool = False
+    weights: tuple[str, ...] = ()  # one for each edge, if any has one
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

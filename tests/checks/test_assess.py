@@ -40,6 +40,7 @@ def test_one_missed_edge_case_costs_a_tenth_and_is_named():
     found = verdict(degrees, lambda g: [d for _, d in g.degree(weight="weight")])
     assert (found.score, found.diagnosis.name) == (9, "reads weights")
     assert list(failures(found)) == ["edge weights are ignored"]
+    assert failures(found)["edge weights are ignored"].pictures[0].weights == ("2", "5")
 
 
 def test_feedback_is_the_smallest_graph_and_its_line_reproduces_it():
