@@ -1,0 +1,76 @@
+"""Every notebook of the course, under glkit and in a real kernel under nbgrader's `Execute`."""
+
+import nbformat
+import pytest
+from nbgrader.preprocessors import Execute
+from nbgrader.utils import determine_grade, is_grade, is_solution
+
+from gl.grading import config, plan
+from gl.grading.records import Job
+from gl.grading.workers import grade_jobs
+from tests.support import REPO, glkit
+
+ASSIGNMENTS = sorted(path.name for path in (REPO / "source").iterdir())
+NOTEBOOKS = sorted(f"{path.parent.name}/{path.name}" for path in REPO.glob("source/*/*.ipynb"))
+
+
+def executed(folder, name):
+    """Run All, lesson cells included."""
+    path = REPO / folder / name
+    notebook = nbformat.read(path, 4)
+    Execute(timeout=300).preprocess(notebook, {"metadata": {"path": path.parent}})
+    return notebook
+
+
+def is_test(cell):
+    return cell.cell_type == "code" and is_grade(cell) and not is_solution(cell)
+
+
+def raising(notebook):
+    outputs = ((c, output) for c in notebook.cells for output in c.get("outputs", ()))
+    return [cell for cell, output in outputs if output.output_type == "error"]
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_the_model_answers_earn_everything_in_a_kernel(name):
+    notebook = executed("source", name)
+    assert [cell.id for cell in raising(notebook)] == []
+    scores = {cell.id: determine_grade(cell) for cell in notebook.cells if is_test(cell)}
+    assert scores
+    assert {cell: pair for cell, pair in scores.items() if pair[0] != pair[1]} == {}
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_an_untouched_release_runs_to_the_end_and_earns_nothing(name):
+    notebook = executed("release", name)
+    for cell in raising(notebook):
+        assert is_solution(cell), cell.id
+        assert "raises-exception" in cell.metadata.get("tags", ()), cell.id
+    assert {determine_grade(cell)[0] for cell in notebook.cells if is_test(cell)} == {0}
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_under_glkit_the_model_earns_everything_and_the_release_nothing(assignment):
+    the_plan = plan.build(config.load(REPO), assignment)
+    tests = [cell for nb in the_plan.notebooks for cell in nb.cells if cell.is_test]
+    assert all(cell.judged for cell in tests)
+    jobs = [
+        Job(folder, {p.name: p.read_bytes() for p in (REPO / folder / assignment).glob("*.ipynb")})
+        for folder in ("source", "release")
+    ]
+    scores = {
+        report.student: [g.score for nb in report.notebooks for g in nb.grades if g.verdict]
+        for report in grade_jobs(the_plan, jobs, processes=1)
+    }
+    assert scores == {"source": [cell.points for cell in tests], "release": [0] * len(tests)}
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_the_committed_release_is_current(assignment):
+    assert glkit("release", assignment, "--check", cwd=REPO, expect=None).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_the_full_audit_passes(assignment):
+    assert "The audit passes" in glkit("audit", assignment, cwd=REPO).stdout
