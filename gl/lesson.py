@@ -86,7 +86,7 @@ def anchor_slider() -> None:
     grid = graphs.quadrant_grid()
 
     def show(c: int) -> None:
-        sets, features, _ = shipped.grid_anchors(c)
+        sets, features, _ = shipped.grid_anchors(c, draw=5)  # one in which c = 1 falls short
         axes = plots.panels(6 * c, columns=6, size=(1.6, 1.65))
         for place, ax in enumerate(axes):
             copy, level = divmod(place, 6)

@@ -198,7 +198,7 @@ def _scale(values: np.ndarray, limits: tuple[float, float] | None = None) -> np.
     return plt.get_cmap("RdBu_r" if low < 0 else "Blues")(Normalize(low, high)(values))
 
 
-def _write(ax: Axes, place: Sequence[float], entry: object, background: np.ndarray) -> None:
+def _write(ax: Axes, place: Any, entry: object, background: np.ndarray) -> None:
     if isinstance(entry, float | np.floating):
         entry = f"{entry:z.0f}" if abs(float(entry)) >= 100 else f"{entry:z.3g}"
     dark = np.dot(to_rgb(tuple(background)), (0.3, 0.59, 0.11)) < 0.5
