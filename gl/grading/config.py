@@ -53,6 +53,9 @@ class Course:
     @property
     def limits(self) -> Limits:
         settings = dict(self.config.Glkit)
+        if unknown := sorted(settings.keys() - set(Limits.__struct_fields__)):
+            known = ", ".join(Limits.__struct_fields__)
+            raise Refusal(f"{CONFIG_FILE} sets c.Glkit.{unknown[0]}, but the limits are {known}.")
         for section in ("Execute", "ExecutePreprocessor"):
             if (timeout := self.config[section].get("timeout") or 0) > 0:
                 settings.setdefault("cell_seconds", timeout)

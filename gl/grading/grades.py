@@ -121,7 +121,8 @@ class Grades:
         if nb.name not in work and folder.has(nb.name):  # nbgrader graded it
             with suppress(msgspec.DecodeError):
                 scores = {name: row.auto_score for name, row in rows.items()}
-                seen = marked.work(source, folder.notebook(nb.name).read_bytes(), scores)
+                ipynb = marked.as_ours(source, folder.notebook(nb.name).read_bytes())
+                seen = marked.work(source, ipynb, scores)
                 work[nb.name] = {name: (digest, "") for name, digest in seen.items()}
         if nb.state != "graded":
             return set()

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from gl.grading import keys
+from gl.grading.inert import inert
 from gl.grading.records import SourceNotebook
 
 
@@ -22,6 +23,7 @@ class _Metadata(Struct):
 class _Cell(Struct):
     source: str | list[str]
     metadata: _Metadata
+    cell_type: str = "code"
 
 
 class _Notebook(Struct):
@@ -62,6 +64,18 @@ def work(source: SourceNotebook, ipynb: bytes, auto: Mapping[str, float | None])
         elif origin.grade:
             texts[origin.grade_id] = answer = lines
     return {name: keys.digest((lines, _number(auto.get(name)))) for name, lines in texts.items()}
+
+
+def as_ours(source: SourceNotebook, ipynb: bytes) -> bytes:
+    """The texts of a notebook that nbgrader graded, as glkit would have written them."""
+    given = {"".join(cell.released.split()) for cell in source.cells}
+    cells = []
+    for cell in msgspec.json.decode(ipynb, type=_Notebook).cells:
+        text, tags = "".join(cell.source), cell.metadata.nbgrader
+        added = _Tags(added=not tags.grade_id and "".join(text.split()) not in given)
+        shown = inert({"cell_type": cell.cell_type, "source": text, "metadata": {}})
+        cells.append(_Cell(shown["source"], _Metadata(tags, added)))
+    return msgspec.json.encode(_Notebook(cells))
 
 
 def _number(score: float | None) -> float | None:

@@ -54,3 +54,9 @@ def test_a_damaged_gradebook_is_refused_and_left_alone(tmp_path):
     with pytest.raises(Refusal, match="not a database"):
         room.grade()
     assert (tmp_path / "gradebook.db").read_text() == "student,score\n" * 50
+
+
+@pytest.mark.parametrize("setting", ["cell_second = 5", "cell_seconds = 'five'"])
+def test_a_mistyped_limit_is_refused(tmp_path, setting):
+    with pytest.raises(Refusal, match="cell_seconds"):
+        Room.empty(tmp_path, f"c.Glkit.{setting}").grade()

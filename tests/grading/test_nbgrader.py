@@ -8,7 +8,7 @@ import nbgrader
 import pytest
 from nbgrader.apps import NbGraderAPI
 
-from gl.grading import batch, config, status
+from gl.grading import batch, config, marked, plan, status
 from tests import support
 from tests.grading.classroom import FIRST, MARKING, RIGHT, WRONG, Room, cell_scores
 from tests.support import run
@@ -116,3 +116,13 @@ def test_another_exporter_is_no_way_round_the_sandbox(tmp_path):
     (room.root / "nbgrader_config.py").write_text(OURS + other)
     pressed = formgrader(room.root).autograde("ps1", "right")
     assert not pressed["success"] and "cannot be combined" in pressed["log"]
+
+
+def test_a_comparison_in_an_answer_is_no_change_on_taking_over(tmp_path):
+    room = Room.empty(tmp_path)
+    path = room.hand_in("right", RIGHT | {"why": "If a<b then <i>2a</i> < 2b."}) / "first.ipynb"
+    room.grade()
+    source = plan.build(room.course, "ps1").notebooks[0]
+    ours = (room.autograded("right") / "first.ipynb").read_bytes()
+    theirs = marked.as_ours(source, path.read_bytes())
+    assert marked.work(source, theirs, {}) == marked.work(source, ours, {})
