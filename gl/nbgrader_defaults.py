@@ -8,9 +8,6 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from gl.course import feedback
-from gl.grading import autograde
-
 CLUTTER = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", ".DS_Store", "Thumbs.db"]
 
 
@@ -31,6 +28,13 @@ def set_defaults(c: Config, config_file: str) -> None:
     # A rubric stands in a locked cell after the written answer, not in a task cell.
     c.ClearMarkScheme.enforce_metadata = False
 
+    use_glkit(c)
+
+
+def use_glkit(c: Config) -> None:
+    """Make nbgrader's commands and formgrader's buttons release, grade and return as glkit does."""
     c.GenerateAssignment.exporter_class = "gl.course.generate.ReleaseExporter"
-    autograde.configure(c)
-    feedback.configure(c)
+    c.Autograde.exporter_class = "gl.grading.plugin.GradingExporter"
+    c.Autograde.autograde_preprocessors = ["gl.grading.plugin.Confined"]
+    c.GenerateFeedback.exporter_class = "gl.course.feedback.stock.FeedbackExporter"
+    c.GenerateFeedback.preprocessors = []

@@ -24,7 +24,7 @@ for module in (authoring, grading, lms, pages, publishing, sandbox):
 
 
 def main() -> None:
-    # jsonschema would spend over a second building this optional grammar, which nbformat never uses.
+    # jsonschema would spend over a second on this optional grammar, which nbformat never uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         sys.exit(glkit.main(standalone_mode=False))

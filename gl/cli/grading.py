@@ -59,7 +59,7 @@ def status(assignment: str, student: str | None) -> int:
     """Show where each student stands, and what to do next."""
     from gl.course import summary
     from gl.grading import config
-    from gl.grading.status import standings
+    from gl.grading.gradebook.status import standings
 
     shown = standings(config.load(), assignment)
     if student is None:
@@ -79,8 +79,9 @@ def accept(assignment: str, students: tuple[str, ...]) -> None:
     The decision holds until the student's submission changes.
     """
     from gl.course import summary
-    from gl.grading import config, store
-    from gl.grading.status import standings
+    from gl.grading import config
+    from gl.grading.gradebook import store
+    from gl.grading.gradebook.status import standings
 
     course = config.load()
     assignment = course.require(assignment)
@@ -108,7 +109,7 @@ def export(assignment: str, into: Path | None, column: str | None, scale: bool |
     from gl.course import summary
     from gl.course.export import table
     from gl.grading import config
-    from gl.grading.status import standings
+    from gl.grading.gradebook.status import standings
 
     if not into and (column or scale is not None):
         raise click.UsageError("--column and --scale go with --into SHEET.")

@@ -8,8 +8,9 @@ from nbgrader.converters import GenerateAssignment, NbGraderException
 
 from gl.course import release
 from gl.errors import Refusal
-from gl.grading import plan, schema, store
+from gl.grading import plan
 from gl.grading.config import Course
+from gl.grading.gradebook import schema, store
 from gl.grading.records import Files, Json
 
 

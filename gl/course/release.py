@@ -7,9 +7,11 @@ from nbgrader.converters import GenerateAssignment
 
 from gl.course import bundle, leaks
 from gl.errors import Refusal
-from gl.grading import judge, plan, schema, source, store
+from gl.grading import plan, source
 from gl.grading.config import Course
+from gl.grading.gradebook import schema, store
 from gl.grading.records import Files, Plan, SourceCell
+from gl.grading.run import judge
 
 
 def make(course: Course, assignment: str) -> Files:

@@ -14,8 +14,8 @@ from gl.checks.verdict import Diagnosis, Verdict
 from gl.course import pages, similarity
 from gl.errors import Refusal
 from gl.grading import plan as plans
-from gl.grading import status, store
 from gl.grading.config import Course
+from gl.grading.gradebook import status, store
 from gl.grading.intake.outputs import text
 from gl.grading.receipt import replace_file
 from gl.grading.records import Json, Plan, Report, Standing

@@ -27,7 +27,7 @@ def find(standings: Sequence[Standing], student: str) -> Standing:
 def tally(standings: Sequence[Standing]) -> str:
     counts = Counter(standing.status for standing in standings)
     parts = [f"{counts[status]} {status}" for status in get_args(Status) if counts[status]]
-    return f"{_students(len(standings))}: {', '.join(parts)}." if parts else "No students yet."
+    return f"{headcount(len(standings))}: {', '.join(parts)}." if parts else "No students yet."
 
 
 def of_run(outcome: Outcome) -> Iterator[str]:
@@ -39,10 +39,10 @@ def of_run(outcome: Outcome) -> Iterator[str]:
         for student, (before, after) in outcome.moved.items():
             yield _printable(f"  {student}: {as_number(before)} -> {as_number(after)}")
     yield from _rows([s for s in outcome.standings if needs_a_person(s)])
-    yield f"Ran {_students(len(outcome.graded))}; {len(outcome.unchanged)} unchanged."
+    yield f"Ran {headcount(len(outcome.graded))}; {len(outcome.unchanged)} unchanged."
     yield tally(outcome.standings)
     if noted := sum(bool(standing.notes) for standing in outcome.standings):
-        yield f"`glkit status` lists repairs and stopped cells for {_students(noted)}."
+        yield f"`glkit status` lists repairs and stopped cells for {headcount(noted)}."
     yield from _next_steps(outcome.standings)
 
 
@@ -75,7 +75,7 @@ def _next_steps(standings: Sequence[Standing]) -> Iterator[str]:
         if standing.next_step:
             steps.setdefault(standing.next_step, []).append(standing.student)
     for step, students in steps.items():
-        who = ", ".join(students) if len(students) <= 3 else _students(len(students))
+        who = ", ".join(students) if len(students) <= 3 else headcount(len(students))
         yield _printable(f"Next, for {who}: {step}")
 
 
@@ -83,7 +83,7 @@ def _score(score: float | None, maximum: float) -> str:
     return f"{as_number(score) or '-'}/{as_number(maximum)}"
 
 
-def _students(count: int) -> str:
+def headcount(count: int) -> str:
     return f"{count} student{'s' * (count != 1)}"
 
 

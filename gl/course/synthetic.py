@@ -10,9 +10,10 @@ from nbgrader.utils import is_grade, is_solution
 from gl.course import cells, variants
 from gl.course.solutions import model_answer
 from gl.errors import Refusal
-from gl.grading import judge, source
+from gl.grading import source
 from gl.grading.config import Course
 from gl.grading.records import Json
+from gl.grading.run import judge
 
 Kind = Literal["right", "mistaken", "blank"]
 Key = tuple[str, str]  # notebook, grade id

@@ -8,11 +8,12 @@ from msgspec import structs
 
 from gl.course.feedback.page import Work, page
 from gl.errors import Refusal
-from gl.grading import intake, source, workers
+from gl.grading import intake, source
 from gl.grading import plan as plans
 from gl.grading.config import Course
 from gl.grading.intake.folder import valid_text
 from gl.grading.records import Found, Job, Mark, NotebookReport, Plan, Standing, Status
+from gl.grading.run import workers
 
 
 @dataclass(frozen=True)

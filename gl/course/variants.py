@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from gl.grading import judge
 from gl.grading.intake import python
+from gl.grading.run import judge
 
 Kind = Literal["mistake", "alternative"]
 IMPORTS = {

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from gl.grading import autograded, keys, schema, scores, status, store, submitted, workers
+from gl.grading import keys, submitted
 from gl.grading import plan as plans
-from gl.grading import tables as t
 from gl.grading.config import Course
 from gl.grading.early import HeadStart
+from gl.grading.gradebook import autograded, schema, scores, status, store
+from gl.grading.gradebook import tables as t
+from gl.grading.gradebook.writer import Writer
 from gl.grading.records import Job, Plan, Report, Standing
-from gl.grading.writer import Writer
+from gl.grading.run import workers
 
 Progress = Callable[[Iterable[Report], str, int], Iterable[Report]]
 

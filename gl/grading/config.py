@@ -12,7 +12,7 @@ from traitlets import TraitError
 from traitlets.config import Config
 
 from gl.errors import Refusal
-from gl.grading import tables
+from gl.grading.gradebook import tables
 from gl.grading.records import Limits
 
 CONFIG_FILE = "nbgrader_config.py"

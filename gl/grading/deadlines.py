@@ -14,11 +14,11 @@ from sqlalchemy import func, select, update
 from traitlets.config import Config
 
 from gl.errors import Refusal
-from gl.grading import tables as t
 from gl.grading import times
 from gl.grading.config import CONFIG_FILE, Course
+from gl.grading.gradebook import tables as t
+from gl.grading.gradebook.scores import counted
 from gl.grading.receipt import TIMESTAMP_FILE, read_receipt
-from gl.grading.scores import counted
 
 PLUGIN = "gl.grading.deadlines.PercentPerDay"
 DAY = 24 * 60 * 60

@@ -12,9 +12,10 @@ import nbgrader
 from nbgrader.utils import is_locked
 
 from gl.errors import Refusal
-from gl.grading import imports, judge, source
+from gl.grading import imports, source
 from gl.grading.config import CONFIG_FILE, Course
 from gl.grading.records import Files, Plan, SourceCell, SourceNotebook
+from gl.grading.run import judge
 
 JUDGE_MODULES = ("gl.checks.serve",)
 

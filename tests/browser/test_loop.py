@@ -1,7 +1,8 @@
 from nbgrader.utils import get_username
 from playwright.sync_api import expect
 
-from gl.grading import config, status
+from gl.grading import config
+from gl.grading.gradebook import status
 from tests import classroom, support
 
 

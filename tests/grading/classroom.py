@@ -8,7 +8,8 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from gl.grading import batch, config, status
+from gl.grading import batch, config
+from gl.grading.gradebook import status
 from tests import support
 from tests.support import answer, graded, notebook, written
 

@@ -22,7 +22,7 @@ def room(tmp_path):
 
 
 def test_a_first_run_grades_on_the_early_parent_and_a_rerun_starts_none(room, monkeypatch):
-    monkeypatch.setattr("gl.grading.pool.WarmParent", None)
+    monkeypatch.setattr("gl.grading.run.pool.WarmParent", None)
     with early.head_start(room.root, "ps1", force=False) as started:
         room.grade(head_start=started)
     assert room.result("right") == ("needs-marking", 3)

@@ -8,13 +8,14 @@ import nbgrader
 import pytest
 from nbgrader.apps import NbGraderAPI
 
-from gl.grading import batch, config, marked, plan, status
+from gl.grading import batch, config, plan
+from gl.grading.gradebook import marked, status
 from tests import support
 from tests.grading.classroom import FIRST, MARKING, RIGHT, WRONG, Room, cell_scores
 from tests.support import run
 
 GUIDE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
-OURS = "from gl.grading.autograde import configure\nconfigure(c)\n"
+OURS = "from gl.nbgrader_defaults import use_glkit\nuse_glkit(c)\n"
 
 
 def formgrader(root):

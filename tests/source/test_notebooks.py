@@ -7,7 +7,7 @@ from nbgrader.utils import determine_grade, is_grade, is_solution
 
 from gl.grading import config, plan
 from gl.grading.records import Job
-from gl.grading.workers import grade_jobs
+from gl.grading.run.workers import grade_jobs
 from tests.support import REPO, glkit
 
 ASSIGNMENTS = sorted(path.name for path in (REPO / "source").iterdir())

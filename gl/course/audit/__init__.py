@@ -14,10 +14,10 @@ from gl.errors import Refusal
 from gl.grading import plan as plans
 from gl.grading import source
 from gl.grading.config import Course
-from gl.grading.execute import execute
 from gl.grading.records import SourceCell, SourceNotebook
+from gl.grading.run.execute import execute
+from gl.grading.run.session import Session
 from gl.grading.sandbox import Sandbox, WarmParent
-from gl.grading.session import Session
 
 SEEDS = 3
 A_DAY = 86_400  # one session runs every variant, so only the limit for each cell applies

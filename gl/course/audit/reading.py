@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from gl.checks.check import GIVEN
 from gl.course.variants import variants
 from gl.errors import Refusal
-from gl.grading import judge
 from gl.grading.intake import python
 from gl.grading.records import SourceCell
+from gl.grading.run import judge
 
 
 def problems(cell: SourceCell) -> Iterator[str]:

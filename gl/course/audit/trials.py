@@ -12,10 +12,10 @@ from gl.checks.assess import earns_everything
 from gl.checks.verdict import Verdict
 from gl.course.audit.mutants import mutants
 from gl.course.variants import Variant, variants
-from gl.grading import judge
-from gl.grading.execute import Line, Ran, execute
 from gl.grading.records import SourceCell
-from gl.grading.session import Session, Step
+from gl.grading.run import judge
+from gl.grading.run.execute import Line, Ran, execute
+from gl.grading.run.session import Session, Step
 from gl.grading.source import Region
 
 ROOM = 0.05  # by which a right answer must clear a threshold

@@ -12,9 +12,10 @@ import sqlalchemy as sql
 
 from gl.course.feedback.page import Work, page
 from gl.errors import Refusal
-from gl.grading import source, status, store
-from gl.grading import tables as t
+from gl.grading import source
 from gl.grading.config import Course
+from gl.grading.gradebook import status, store
+from gl.grading.gradebook import tables as t
 from gl.grading.receipt import TIMESTAMP_FILE, replace_file
 from gl.grading.records import Files
 

@@ -8,10 +8,10 @@ from nbconvert.filters import strip_ansi
 
 from gl.course import pages
 from gl.course.feedback import prose
-from gl.grading.html import clean
-from gl.grading.inert import PICTURES
 from gl.grading.intake.outputs import text
 from gl.grading.records import Json
+from gl.grading.run.html import clean
+from gl.grading.run.inert import PICTURES
 
 LONGEST_OUTPUT = 20_000  # characters of text
 

@@ -8,7 +8,7 @@ from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
-from gl.grading.inert import PICTURES
+from gl.grading.run.inert import PICTURES
 
 LARGEST = 5_000_000  # bytes, of all the files in one page
 OUTSIDE = re.compile(r'<img\b[^<>]*? src="(?!data:)([^"]*)"[^<>]*>')

@@ -7,9 +7,9 @@ from html import escape, unescape
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from gl.grading.html import clean
-from gl.grading.markdown import Renderer
 from gl.grading.records import Json
+from gl.grading.run.html import clean
+from gl.grading.run.markdown import Renderer
 
 LONGEST_FORMULA = 5000
 MACRO = re.compile(r"\\(def|newcommand|newenvironment)")  # a few can expand without bound

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from gl.checks import render
 from gl.errors import Refusal
-from gl.grading import workers
 from gl.grading.records import Grade, Job, Json, NotebookReport, Plan, Report, SourceNotebook
+from gl.grading.run import workers
 
 
 def grade(plan: Plan, job: Job, private: Path) -> Json:

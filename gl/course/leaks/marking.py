@@ -9,9 +9,10 @@ from rapidfuzz.distance import OSA
 
 from gl.course import cells
 from gl.errors import Refusal
-from gl.grading import judge, source
+from gl.grading import source
 from gl.grading.config import Course
 from gl.grading.records import Json
+from gl.grading.run import judge
 from gl.grading.source import Region, Versions
 
 

@@ -16,7 +16,3 @@ class Outcome(Struct, frozen=True):
     summary: str
     notes: tuple[str, ...] = ()  # what needs a person
     content: bytes = b""
-
-
-def headcount(number: int) -> str:
-    return "1 student" if number == 1 else f"{number} students"

@@ -23,8 +23,9 @@ from gl.course.lms import (
 from gl.course.lms.download import Download, Upload
 from gl.course.lms.people import Register
 from gl.errors import Refusal
-from gl.grading import deadlines, store, times
+from gl.grading import deadlines, times
 from gl.grading.config import Course
+from gl.grading.gradebook import store
 from gl.grading.receipt import Receipt
 
 Watch = Callable[[Sequence[Upload]], Iterable[Upload]]

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from gl.course.feedback import batch
 from gl.course.feedback.page import Work
-from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome, headcount
+from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome
 from gl.course.lms.senders import receipts
+from gl.course.summary import headcount
 from gl.errors import Refusal
-from gl.grading import store, submitted
+from gl.grading import submitted
 from gl.grading.config import Course
+from gl.grading.gradebook import store
 
 COMMENT = b"glkit feedback"
 NEXT_STEP = {

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from gl.course.lms import Outcome, attempts, classlist, headcount, names
+from gl.course.lms import Outcome, attempts, classlist, names
 from gl.course.lms.people import PRIVATE, Key, Person, Register
+from gl.course.summary import headcount
 from gl.errors import Refusal
-from gl.grading import store, tables
 from gl.grading.config import Course
+from gl.grading.gradebook import store, tables
 
 
 def enrol(course: Course, path: Path) -> Outcome:

@@ -10,8 +10,9 @@ from nbgrader.api import Assignment, Gradebook, MissingEntry, SubmittedAssignmen
 from gl.course.lms import Outcome
 from gl.course.lms.people import Register
 from gl.errors import Refusal
-from gl.grading import deadlines, plan, schema, scores, store, submitted, times
+from gl.grading import deadlines, plan, submitted, times
 from gl.grading.config import Course
+from gl.grading.gradebook import schema, scores, store
 from gl.grading.receipt import read_receipt, write_receipt, write_timestamp
 
 

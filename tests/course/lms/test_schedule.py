@@ -7,7 +7,7 @@ from gl.course.lms.importing import take_in
 from gl.course.lms.schedule import changing
 from gl.errors import Refusal
 from gl.grading import deadlines
-from gl.grading.status import standings
+from gl.grading.gradebook.status import standings
 from tests.course.lms.exports import POLICY, SOURCE, attempt, new_course, work, zipped
 from tests.support import run, save
 

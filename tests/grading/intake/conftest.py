@@ -1,8 +1,9 @@
 import pytest
 
-from gl.grading import config, workers
+from gl.grading import config
 from gl.grading import plan as plans
 from gl.grading.records import Job
+from gl.grading.run import workers
 from tests.grading.intake import homework
 from tests.support import make_course
 

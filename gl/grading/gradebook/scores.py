@@ -2,7 +2,7 @@
 
 import sqlalchemy as sql
 
-from gl.grading import tables as t
+from gl.grading.gradebook import tables as t
 
 _grade = t.grades.c
 

@@ -14,8 +14,8 @@ import pytest
 import sqlalchemy as sql
 
 from gl.errors import Refusal
-from gl.grading import store
-from gl.grading.workers import Workers
+from gl.grading.gradebook import store
+from gl.grading.run.workers import Workers
 from tests.grading.classroom import DOUBLE, MARKING, RIGHT, WHY, WRONG, Room
 from tests.support import BIN, glkit, graded
 
@@ -101,7 +101,7 @@ class Replay:
 )
 def test_a_run_stopped_at_any_write_is_finished_by_the_next(tmp_path, monkeypatch, day, act, step):
     start = day(tmp_path / "start")
-    monkeypatch.setattr("gl.grading.workers.Workers", Replay)
+    monkeypatch.setattr("gl.grading.run.workers.Workers", Replay)
     monkeypatch.setattr(Replay, "reports", {})
     clean = Room(shutil.copytree(start.root, tmp_path / "clean"))
     clean.grade()

@@ -5,9 +5,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from gl.grading.pool import Pool
 from gl.grading.records import Job, Plan, Report
-from gl.grading.run import fault
+from gl.grading.run.pool import Pool
+from gl.grading.run.student import fault
 from gl.grading.sandbox import WarmParent
 
 TRIES = 3  # a worker that dies takes its neighbours' jobs with it
@@ -42,7 +42,7 @@ class Workers:
         }
         self._backend: Backend
         if scheduler:
-            from gl.grading.cluster import Cluster
+            from gl.grading.run.cluster import Cluster
 
             self._backend = Cluster(plan, scheduler, confinement)
         else:

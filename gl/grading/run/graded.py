@@ -3,9 +3,9 @@
 import msgspec
 
 from gl.checks import render
-from gl.grading.execute import Ran
-from gl.grading.inert import inert
 from gl.grading.records import Cell, Found, Json
+from gl.grading.run.execute import Ran
+from gl.grading.run.inert import inert
 
 SAVED = "As saved by the student; this cell was not run again."
 

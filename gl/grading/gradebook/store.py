@@ -9,8 +9,8 @@ import sqlalchemy as sql
 from msgspec import Struct, structs
 
 from gl.errors import Refusal
-from gl.grading import tables as t
 from gl.grading.config import Course
+from gl.grading.gradebook import tables as t
 from gl.grading.records import Report
 
 VERSION = 1

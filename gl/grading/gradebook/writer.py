@@ -6,10 +6,11 @@ import sqlalchemy as sql
 from msgspec import structs
 
 from gl.errors import Refusal
-from gl.grading import autograded, keys, store
-from gl.grading import tables as t
+from gl.grading import keys
 from gl.grading.config import Course
-from gl.grading.grades import Grades
+from gl.grading.gradebook import autograded, store
+from gl.grading.gradebook import tables as t
+from gl.grading.gradebook.grades import Grades
 from gl.grading.records import NotebookReport, Plan, Report
 from gl.grading.submitted import HandIn
 

@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 from gl.grading.records import Job, Plan, Report
-from gl.grading.run import grade_student
+from gl.grading.run.student import grade_student
 from gl.grading.sandbox import Sandbox, WarmParent
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}

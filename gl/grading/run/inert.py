@@ -8,9 +8,9 @@ import re
 from functools import lru_cache
 from html import escape
 
-from gl.grading.html import clean
 from gl.grading.intake.outputs import text
 from gl.grading.records import Json
+from gl.grading.run.html import clean
 
 PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
 CELL_METADATA = ("nbgrader", "glkit", "deletable", "editable")
@@ -93,7 +93,9 @@ def _is_tangled(source: str) -> bool:
 
 
 def _parsed(source: str, attachments: Json | None = None) -> str:
-    from gl.grading.markdown import harmless  # imports nbconvert, which most cells can do without
+    from gl.grading.run.markdown import (
+        harmless,  # imports nbconvert, which most cells can do without
+    )
 
     return harmless(source, attachments or {})
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from nbgrader.api import new_uuid
 
-from gl.grading import archive, scores
-from gl.grading import tables as t
 from gl.grading.config import Course
+from gl.grading.gradebook import archive, scores
+from gl.grading.gradebook import tables as t
 from gl.grading.records import Plan, SourceCell, SourceNotebook
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from gl.checks.verdict import Verdict
-from gl.grading import judge
 from gl.grading.records import Json, SourceCell
+from gl.grading.run import judge
+from gl.grading.run.session import Session, Step
 from gl.grading.sandbox import Stopped
-from gl.grading.session import Session, Step
 
 MAX_STOPS = 4  # in one exercise
 # A check seeds the global generators, and a cluster's worker may have several threads.

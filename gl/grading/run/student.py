@@ -1,7 +1,5 @@
 """From one student's job to their report. It touches no database, so it can run anywhere."""
 
-from gl.grading import graded
-from gl.grading.execute import Ran, execute
 from gl.grading.intake import receive
 from gl.grading.records import (
     Cell,
@@ -15,8 +13,10 @@ from gl.grading.records import (
     Plan,
     Report,
 )
+from gl.grading.run import graded
+from gl.grading.run.execute import Ran, execute
+from gl.grading.run.session import Session
 from gl.grading.sandbox import Sandbox
-from gl.grading.session import Session
 
 
 def grade_student(sandbox: Sandbox, plan: Plan, job: Job) -> Report:

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 import sqlalchemy as sql
 from msgspec import structs
 
-from gl.grading import autograded, deadlines, findings, keys, scores, store, submitted
+from gl.grading import deadlines, keys, submitted
 from gl.grading import plan as plans
-from gl.grading import tables as t
 from gl.grading.config import Course
+from gl.grading.gradebook import autograded, findings, scores, store
+from gl.grading.gradebook import tables as t
 from gl.grading.intake.folder import valid_text
 from gl.grading.records import Mark, Plan, Standing
 

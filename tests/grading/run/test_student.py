@@ -10,7 +10,7 @@ from nbgrader.utils import determine_grade
 
 from gl.grading import config, plan
 from gl.grading.records import Job
-from gl.grading.workers import Workers, grade_jobs
+from gl.grading.run.workers import Workers, grade_jobs
 from tests.support import answer, cell, fill, graded, make_course, notebook, written
 
 JUDGED = """from gl import checks

@@ -4,7 +4,7 @@ from typing import Literal
 
 import sqlalchemy as sql
 
-from gl.grading import tables as t
+from gl.grading.gradebook import tables as t
 
 Cause = Literal["question-removed", "notebook-absent"]
 

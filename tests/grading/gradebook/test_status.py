@@ -8,9 +8,10 @@ import pytest
 
 from gl.checks.verdict import Verdict
 from gl.errors import Refusal
-from gl.grading import plan, schema, status, store, submitted, tables
+from gl.grading import plan, submitted
+from gl.grading.gradebook import schema, status, store, tables
+from gl.grading.gradebook.writer import Writer
 from gl.grading.records import Grade, NotebookReport, Report
-from gl.grading.writer import Writer
 from tests import support
 from tests.grading.classroom import FIRST, RIGHT, WRONG, Room
 

@@ -11,7 +11,7 @@ import pytest
 
 from gl.course import init, synthetic
 from gl.grading import config, plan, submitted
-from gl.grading.workers import Workers, grade_jobs
+from gl.grading.run.workers import Workers, grade_jobs
 from tests.support import BIN, REPO, glkit
 
 

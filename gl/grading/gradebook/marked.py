@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from gl.grading import keys
-from gl.grading.inert import inert
 from gl.grading.records import SourceNotebook
+from gl.grading.run.inert import inert
 
 
 class _Tags(Struct):

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from gl.errors import Refusal
-from gl.grading import keys, plan, schema, store
+from gl.grading import keys, plan
+from gl.grading.gradebook import schema, store
 from tests import support
 from tests.grading.classroom import (
     DOUBLE,
@@ -34,7 +35,7 @@ def sync(room):
 def test_a_rerun_grades_nobody_and_starts_no_process(room, monkeypatch):
     before = room.state()
     room.hand_in("right")  # the same bytes, saved later
-    monkeypatch.setattr("gl.grading.workers.Workers", None)
+    monkeypatch.setattr("gl.grading.run.workers.Workers", None)
     outcome = room.grade()
     assert (outcome.graded, outcome.moved, outcome.changes) == ([], {}, [])
     assert room.state() == before

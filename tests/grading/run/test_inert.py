@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nbconvert.filters import strip_files_prefix
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from gl.grading.inert import inert
+from gl.grading.run.inert import inert
 from tests.support import cell, notebook
 
 
@@ -144,7 +144,7 @@ def test_only_known_cell_metadata_is_kept_and_the_given_cell_is_unchanged():
 
 def test_ordinary_cells_need_no_heavy_import():
     code = (
-        "import sys; from gl.grading.inert import inert;"
+        "import sys; from gl.grading.run.inert import inert;"
         "inert({'cell_type': 'markdown', 'source': 'a < b', 'metadata': {}});"
         "assert not {'nbconvert', 'nbformat', 'torch'} & set(sys.modules)"
     )

@@ -8,11 +8,11 @@ import msgspec
 import sqlalchemy as sql
 from nbgrader.api import new_uuid
 
-from gl.grading import archive, autograded, marked
-from gl.grading import tables as t
+from gl.grading.gradebook import archive, autograded, marked
+from gl.grading.gradebook import tables as t
+from gl.grading.gradebook.schema import KINDS
+from gl.grading.gradebook.store import MarkedWork
 from gl.grading.records import NotebookReport, Plan
-from gl.grading.schema import KINDS
-from gl.grading.store import MarkedWork
 from gl.grading.submitted import HandIn
 
 NO_RESPONSE = "No response."  # nbgrader's own words

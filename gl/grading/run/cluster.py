@@ -9,7 +9,7 @@ from typing import Any
 from gl.errors import Refusal
 from gl.grading import keys
 from gl.grading.records import Job, Plan, Report
-from gl.grading.run import grade_student
+from gl.grading.run.student import grade_student
 from gl.grading.sandbox import Sandbox, WarmParent
 
 try:

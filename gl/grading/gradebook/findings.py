@@ -5,8 +5,8 @@ from datetime import datetime
 from shlex import quote
 from typing import NamedTuple
 
+from gl.grading.gradebook.store import Entry
 from gl.grading.records import Status
-from gl.grading.store import Entry
 from gl.grading.submitted import Seen, is_usable
 
 

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from gl.grading.html import TAGS, clean, safe_address
 from gl.grading.records import Json
+from gl.grading.run.html import TAGS, clean, safe_address
 
 ADDRESS = re.compile(r' (href|src)="([^"]*)"')
 ATTACHED = re.compile(r"""(?<=src=["'])attachment:([^"']*)""")
