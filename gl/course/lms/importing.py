@@ -15,13 +15,13 @@ from gl.course.lms import (
     attempts,
     classlist,
     download,
-    headcount,
     senders,
     unzip,
     worksheet,
 )
 from gl.course.lms.download import Download, Upload
 from gl.course.lms.people import Register
+from gl.course.summary import headcount
 from gl.errors import Refusal
 from gl.grading import deadlines, times
 from gl.grading.config import Course

@@ -12,7 +12,6 @@ from gl.course.lms import (
     MOODLE,
     Outcome,
     classlist,
-    headcount,
     names,
     table,
     worksheet,
@@ -21,6 +20,7 @@ from gl.course.lms.classlist import ClassList
 from gl.course.lms.download import KINDS
 from gl.course.lms.people import Matches, Person, Register
 from gl.course.lms.senders import receipts
+from gl.course.summary import headcount
 from gl.errors import Refusal
 from gl.grading.config import Course
 from gl.grading.records import Standing
