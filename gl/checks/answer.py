@@ -122,7 +122,9 @@ class Handle:
 
     def load(self, state: dict[str, Any]) -> None:
         """Set the named parameters and buffers; the others stay as they are."""
-        self.call("load_state_dict", state, strict=False)
+        match self.call("load_state_dict", state, strict=False):
+            case (_, [str(name), *_]):
+                raise Failed("KeyError", f"The module has no parameter or buffer called `{name}`.")
 
     def parameters(self) -> dict[str, Any]:
         return dict(self.call("named_parameters"))

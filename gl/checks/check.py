@@ -29,7 +29,7 @@ class Mistake:
 
 
 class Check:
-    """Options that the methods share: `weight`, `via`, `visible`, `heavy` and `secret`."""
+    """The options that the methods share are the fields of `Criterion`."""
 
     def __init__(self, answer: str, seed: int = 0) -> None:
         self.answer = answer

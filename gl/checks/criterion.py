@@ -1,7 +1,7 @@
 """One named thing that an answer must get right, and how it fared on each case."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,8 @@ class Criterion:
     oracle: Callable[..., Any] | None = None
     same: Comparison = close
     predicate: Callable[..., Any] | None = None
+    advice: str = ""  # follows the reason for any failure
+    draw: Sequence[Any] = ()  # graphs to show in place of the case's
     visible: bool = False
     secret: bool = False  # feedback shows neither the case nor the expected value
     heavy: bool = False  # only a right answer can afford its cases
@@ -128,24 +130,23 @@ class Criterion:
             return None
         i = min(failing, key=self._sizes.__getitem__)
         trial = trials[i]
-        if isinstance(trial.problem, Failed):
-            wrong = Wrong(str(trial.problem))
+        if not isinstance(wrong := trial.problem, Wrong):
+            wrong = Wrong(str(wrong))
         elif self.secret and self.oracle:
-            return Failure("This is not the right answer.", got=_shown(trial.got))
-        else:
-            assert trial.problem
-            wrong = trial.problem
+            wrong = Wrong("This is not the right answer.", got=trial.got)
+        reason = f"{wrong} {self.advice}".strip()
         if self.secret or not trial.calls:
-            return Failure(str(wrong))
+            drawn = describe.pictures(tuple(self.draw), ())
+            return Failure(reason, _shown(wrong.got if self.oracle else NOTHING), pictures=drawn)
         got = trial.got if wrong.got is NOTHING else wrong.got
         expected = self.expected[i] if self.oracle else wrong.expected
         marked = wrong.rows if self._rows_are_nodes else ()
         return Failure(
-            str(wrong),
+            reason,
             _shown(got),
             _shown(expected),
             describe.reproduce(trial.calls),
-            describe.pictures(self.cases[i], marked),
+            describe.pictures(tuple(self.draw) or self.cases[i], marked),
         )
 
     def agree(self, theirs: Trial, ours: Trial) -> bool:

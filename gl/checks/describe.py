@@ -158,6 +158,8 @@ def code(value: Any) -> str:
             f"{library}.{make}({_entries(entries)}{'' if entries.dtype.name in usual else dtype})"
         )
     if isinstance(value, list):
+        if len(value) > 8 and len(set(map(code, value))) == 1:
+            return f"[{code(value[0])}] * {len(value)}"
         return f"[{', '.join(map(code, value))}]"
     if isinstance(value, tuple):
         return f"({', '.join(map(code, value))}{',' * (len(value) == 1)})"

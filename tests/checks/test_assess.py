@@ -22,7 +22,7 @@ def degrees(t):
 def by_hand(t):
     t.form("three whole numbers", shape=(3,), whole=True)
     t.equals("the start", [7, 11], pick=lambda v: v[:2])
-    t.equals("the end", 4242, pick=lambda v: v[2])
+    t.equals("the end", 4242, pick=lambda v: v[2], advice="Count.", draw=[nx.path_graph(2)])
 
 
 def blank(g):
@@ -71,6 +71,8 @@ def test_a_by_hand_answer_is_not_given_away():
     found = verdict(by_hand, [7, 11, 0])
     assert found.score == 5
     assert "4242" not in repr(found) + render.html(found)
+    failure = failures(found)["the end"]
+    assert (failure.reason[-6:], failure.got, len(failure.pictures)) == ("Count.", "0", 1)
     malformed = failures(verdict(by_hand, [7, 11]))["the form of the answer"]
     assert malformed.reason == "`f` should be three whole numbers."
 
@@ -123,6 +125,7 @@ def test_a_module_is_judged_behind_a_handle():
         t.obeys("trains", checks.gradients_flow, [torch.ones(2)], via=run)
 
     assert verdict(test, Scale).score == 10
+    assert "called `factor`" in failures(verdict(test, torch.nn.ReLU))["values"].reason
     failure = failures(verdict(test, lambda: Scale(False)))["trains"]
     assert failure.reason == "No gradient reaches the parameter `factor`."
     assert eval_line(failure.reproduce, f=Scale).tolist() == [3, 3]
