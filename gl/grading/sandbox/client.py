@@ -18,7 +18,7 @@ from gl.grading.sandbox.wire import MB, Notice, Order, Started
 
 REPLY_MB = 128
 _PATIENCE_SECONDS = 900  # for our own processes, which may be importing on a crowded machine
-_BRIEF_SECONDS = 0.01  # too short a time to fill memory, the disk or the process table
+_FASTEST_MB = 25_000  # written in a second, which shows when a cell was too brief to pass a limit
 _CHUNK = 1 << 16
 
 
@@ -129,7 +129,8 @@ class Child:
         finally:
             self.seconds_used += self._clock.stop()
         # The supervisor would notice too, but perhaps during the next cell, which is not to blame.
-        if isinstance(reply, bytes) and time.monotonic() - began > _BRIEF_SECONDS:
+        brief = min(self._limits.disk_mb, self._limits.memory_mb, 256) / _FASTEST_MB
+        if isinstance(reply, bytes) and time.monotonic() - began > brief:
             reply = usage.exceeded(self._started) or reply
         if not isinstance(reply, bytes):
             self._stop(reply, seconds, outputs)
