@@ -21,6 +21,15 @@ from gl.grading.sandbox.wire import Settings
 _BOOT = """import sys
 sys.path.insert(0, sys.argv[1]); import gl; del sys.path[0]
 from gl.grading.sandbox.supervisor import main; main(*sys.argv[2:])"""
+# These choose a library's routines: a mistake is named only if it rounds as in the judge.
+_ARITHMETIC = (
+    "ATEN_CPU_CAPABILITY",
+    "MKL_CBWR",
+    "MKL_ENABLE_INSTRUCTIONS",
+    "NPY_DISABLE_CPU_FEATURES",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+)
 _LONGEST_TMP = 60  # a socket's whole path must fit in about 100 bytes
 
 
@@ -111,6 +120,7 @@ def _environment(folder: str) -> dict[str, str]:
     }
     return {
         **searched,
+        **{name: os.environ[name] for name in _ARITHMETIC if name in os.environ},
         **{f"{library}_NUM_THREADS": "1" for library in threads},
         "VECLIB_MAXIMUM_THREADS": "1",
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
