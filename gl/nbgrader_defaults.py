@@ -15,6 +15,7 @@ def set_defaults(c: Config, config_file: str) -> None:
     """Make the folder that holds `config_file` a course that needs no other set-up."""
     root = Path(config_file).resolve().parent
     c.CourseDirectory.root = str(root)
+    c.CourseDirectory.db_url = f"sqlite:///{root / 'gradebook.db'}"  # whatever Jupyter's says
     c.CourseDirectory.ignore = list(CLUTTER)
 
     # nbgrader's own exchange is system-wide, and it does not create the folder.

@@ -42,7 +42,7 @@ def of_run(outcome: Outcome) -> Iterator[str]:
     yield f"Ran {headcount(len(outcome.graded))}; {len(outcome.unchanged)} unchanged."
     yield tally(outcome.standings)
     if noted := sum(bool(standing.notes) for standing in outcome.standings):
-        yield f"`glkit status` lists repairs and stopped cells for {headcount(noted)}."
+        yield f"`glkit status` has notes, such as repairs, on {headcount(noted)}."
     yield from _next_steps(outcome.standings)
 
 

@@ -66,6 +66,8 @@ def grade(
             reports = pool.grade(_jobs(course, plan, due, in_flight))
             for report in progress(reports, f"Grading {plan.assignment}", len(due)):
                 hand_in = in_flight.pop(report.student)
+                if earlier := writer.earlier_work(report):
+                    writer.write(earlier, *pool.grade([earlier.job]))
                 writer.write(hand_in, report)
                 seen[report.student] = hand_in.seen
         running.close()
@@ -103,7 +105,7 @@ def _due(
             return False
         now = seen[student] = submitted.read(course, plan, student).seen
         same = (now.work, now.stamps) == (entry.submission, entry.stamps)
-        return same and autograded.Folder(course, plan.assignment, student).holds(entry.graded)
+        return same and autograded.Folder(course, plan.assignment, student).holds(entry.sizes)
 
     return [student for student in students if not holds(student)]
 

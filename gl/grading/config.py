@@ -1,15 +1,19 @@
 """A course as its nbgrader_config.py describes it."""
 
+import contextlib
 import difflib
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
+from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 from traitlets import TraitError
 from traitlets.config import Config
+from traitlets.config.loader import PyFileConfigLoader
 
 from gl.errors import Refusal
 from gl.grading.gradebook import tables
@@ -44,7 +48,9 @@ class Course:
     def private(self) -> list[Path]:
         """The root, and whatever else of the course is configured to lie outside it."""
         places = [self.root / getattr(self.dirs, f"{step}_directory") for step in _STEPS]
-        places += [Path(p) for name in ("root", "cache") if (p := self.config.Exchange.get(name))]
+        places += [
+            self.root / p for key in ("root", "cache") if (p := self.config.Exchange.get(key))
+        ]
         if database := _sqlite_file(self.dirs.db_url):
             places.append(database)
         root = self.root.resolve()
@@ -89,26 +95,59 @@ class Course:
 
 
 def load(folder: Path | None = None) -> Course:
-    """The course in `folder`, which is the working directory unless given."""
-    from traitlets.config.loader import PyFileConfigLoader
+    """The course that `folder`'s config alone describes, or else the one that the user is in.
 
-    folder = (folder or Path.cwd()).resolve()
-    if not (folder / CONFIG_FILE).is_file():
+    That one also has the settings in Jupyter's config folders, as it has for nbgrader.
+    """
+    shared = [] if folder else [Path(path) for path in reversed(jupyter_config_path())]
+    folder = folder.resolve() if folder else _enclosing(Path.cwd())
+    config = _read([*shared, folder])
+    root = folder / config.CourseDirectory.get("root", "")
+    if root.resolve() != folder:
+        config.merge(_read([root]))
+    elsewhere = any(map(_has_config, shared)) and (root / "source").is_dir()
+    if not (_has_config(folder) or _has_config(root) or elsewhere):
         raise Refusal(
             f"There is no {CONFIG_FILE} in {folder}; run glkit in a course folder, "
             "or start one with `glkit init DIR`."
         )
-    try:
-        config = PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config()
-    except Exception as error:
-        raise Refusal(f"{CONFIG_FILE} does not load: {type(error).__name__}: {error}.") from error
-    config.CourseDirectory.root = str(folder / config.CourseDirectory.get("root", ""))
+    config.CourseDirectory.root = str(root)
     if database := _sqlite_file(config.CourseDirectory.get("db_url", "")):
         config.CourseDirectory.db_url = f"sqlite:///{folder / database}"
     try:
         return Course(config, CourseDirectory(config=config))
     except TraitError as error:
         raise Refusal(f"{CONFIG_FILE} has a wrong setting: {error}") from error
+
+
+def _enclosing(here: Path) -> Path:
+    """The nearest course folder at or above `here`, or else `here`.
+
+    A config is code, so one that a student handed in, or another user left above, is passed over.
+    """
+    owner = here.stat().st_uid
+    above = [p for p in here.parents if _has_config(p) and (p / CONFIG_FILE).stat().st_uid == owner]
+    for root in reversed(above):
+        if here.relative_to(root).parts[0] in _STEPS:
+            return root
+    return here if _has_config(here) or not above else above[0]
+
+
+def _has_config(folder: Path) -> bool:
+    return os.path.isfile(folder / CONFIG_FILE)
+
+
+def _read(folders: list[Path]) -> Config:
+    """A later folder's settings win."""
+    config = Config()
+    for folder in filter(_has_config, folders):
+        try:
+            with contextlib.chdir(folders[-1]):
+                config.merge(PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config())
+        except Exception as error:
+            name = os.path.relpath(folder / CONFIG_FILE)
+            raise Refusal(f"{name} does not load: {type(error).__name__}: {error}.") from error
+    return config
 
 
 def _sqlite_file(url: str) -> Path | None:

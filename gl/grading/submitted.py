@@ -69,8 +69,8 @@ def hint(student: str, known: Collection[str]) -> str:
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def read(course: Course, plan: Plan, student: str) -> HandIn:
-    folder = course.folder("submitted", plan.assignment, student)
+def read(course: Course, plan: Plan, student: str, step: str = "submitted") -> HandIn:
+    folder = course.folder(step, plan.assignment, student)
     job = intake.read_folder(student, folder, plan.limits, course.dirs.ignore)
     work = {name: data for name, data in job.files.items() if name not in (*_STAMPS, RECEIPT_FILE)}
     stamps = {name: job.files[name] for name in _STAMPS if name in job.files}

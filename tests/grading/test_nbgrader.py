@@ -77,6 +77,27 @@ def test_taking_over_from_stock_keeps_its_marks(stock, tmp_path):
     assert changed.reason == "The answer or its points changed after marking: part-a."
 
 
+def test_stocks_score_is_not_final_once_an_answer_or_a_test_has_changed(stock, tmp_path):
+    course = config.load(shutil.copytree(stock, tmp_path / "course"))
+    for path, cell, doubtful in (
+        (course.folder("submitted", "ps1", "hacker"), "squares", ["hacker"]),
+        (course.folder("source", "ps1"), "correct_squares", ["bitdiddle", "hacker"]),
+    ):
+        path /= "problem1.ipynb"
+        support.save(path, support.fill(support.load(path), **{cell: "assert True"}))
+        standings = status.standings(course, "ps1")
+        assert [s.student for s in standings if s.status == "needs-attention"] == doubtful
+
+
+def test_what_stock_graded_over_is_graded_again(stock, tmp_path):
+    course = config.load(example_course(tmp_path))
+    batch.grade(course, "ps1")
+    ours = course.folder("autograded", "ps1", "hacker") / "problem1.ipynb"
+    ours.unlink()
+    shutil.copy(stock / ours.relative_to(tmp_path), ours)
+    assert batch.grade(course, "ps1").graded == ["hacker"]
+
+
 def test_nbgrader_autograde_is_confined_and_stopped_by_no_damage(tmp_path):
     room = Room.empty(tmp_path, OURS)
     doubled = support.fill(FIRST, **RIGHT)

@@ -75,14 +75,16 @@ def _kind_only(error: Json) -> Json:
 
 
 def _without(secrets: Iterable[str], visible: str, output: Json) -> Json:
-    """A later cell's traceback or warning can pass through a function of a hidden test."""
-    if "data" in output:
-        return output
-    shown = strip_ansi("\n".join(output.get("traceback", ())) + text(output.get("text", "")))
+    """A later cell can quote a hidden test: in a traceback or, under nbgrader, from `In`."""
+    forms = [text(v) for mime, v in output.get("data", {}).items() if mime.startswith("text/")]
+    lines = [*output.get("traceback", ()), output.get("evalue", ""), text(output.get("text", ""))]
+    shown = strip_ansi("\n".join(filter(None, lines + forms)))
     quoted = [secret for secret in secrets if secret in shown and secret not in visible]
     if not quoted:
         return output
     if "ename" in output:
         return _kind_only(output)
-    lines = (WITHHELD if any(q in line for q in quoted) else line for line in shown.split("\n"))
+    if "data" in output:
+        return output | {"data": {"text/plain": WITHHELD}}
+    lines = [WITHHELD if any(q in line for q in quoted) else line for line in shown.split("\n")]
     return output | {"text": "\n".join(lines)}

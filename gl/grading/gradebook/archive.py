@@ -21,12 +21,12 @@ def put_away(db: sql.Connection, cause: Cause, which: sql.ColumnElement[bool]) -
     for table, blank in _BLANK.items():
         kept = [*blank, "needs_manual_grade"] if table is t.grades else [*blank]
         rows = db.execute(
-            sql.select(table, *_place())
+            sql.select(table, *t.PLACE)
             .select_from(t.marks_of(table))
             .where(which, sql.or_(*(table.c[name].is_not(None) for name in blank)))
         ).mappings()
         for row in rows.all():
-            key = {column.name: row[column.name] for column in _place()} | {"origin": table.name}
+            key = {column.name: row[column.name] for column in t.PLACE} | {"origin": table.name}
             fields = {name: row[name] for name in kept}
             db.execute(t.archived.delete().filter_by(**key))
             t.insert(db, t.archived, [key | {"cause": cause, "fields": fields}])
@@ -39,7 +39,7 @@ def bring_back(db: sql.Connection, cause: Cause, which: sql.ColumnElement[bool])
     """Undo `put_away` in the chosen rows, but for those that were marked anew."""
     count = 0
     for table, blank in _BLANK.items():
-        same_place = [t.archived.c[column.name] == column for column in _place()]
+        same_place = [t.archived.c[column.name] == column for column in t.PLACE]
         rows = db.execute(
             sql.select(table.c.id, t.archived)
             .select_from(t.marks_of(table).join(t.archived, sql.and_(*same_place)))
@@ -56,11 +56,3 @@ def bring_back(db: sql.Connection, cause: Cause, which: sql.ColumnElement[bool])
 
 def holds_any(db: sql.Connection, submission: str) -> bool:
     return db.scalar(_ANY, {"submission": submission}) is not None
-
-
-def _place() -> list[sql.Label[str]]:
-    return [
-        t.submissions.c.id.label("submission_id"),
-        t.notebooks.c.name.label("notebook"),
-        t.cells.c.name.label("cell"),
-    ]

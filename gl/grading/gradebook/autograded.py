@@ -6,7 +6,7 @@ A draft that is still there shows that a run was cut off, and the next one grade
 import mimetypes
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,8 +29,11 @@ class Folder:
     def has(self, name: str) -> bool:
         return os.path.isfile(self.notebook(name))
 
-    def holds(self, notebooks: Collection[str]) -> bool:
-        return not os.path.exists(self.draft) and all(map(self.has, notebooks))
+    def holds(self, sizes: Mapping[str, int]) -> bool:
+        """Whether these notebooks are here as we wrote them."""
+        return not os.path.exists(self.draft) and all(
+            self.has(name) and self.notebook(name).stat().st_size == sizes[name] for name in sizes
+        )
 
     def write_draft(self, files: Files) -> None:
         self._make(self.draft)

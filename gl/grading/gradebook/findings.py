@@ -18,8 +18,8 @@ class Facts:
     entry: Entry | None  # what glkit last graded
     plan: str  # the digest of source/ and the limits now
     timestamp: datetime | None  # as the gradebook has it
-    intact: bool  # whether autograded/ holds the graded notebooks
-    tested: bool  # whether every test has a score
+    intact: bool  # whether autograded/ holds the graded notebooks, and of this very work
+    tested: bool  # whether every test has a score, and the student a folder in autograded/
     unmarked: tuple[str, ...]
     unconfirmed: tuple[str, ...]
     doubt: str  # why the late penalty cannot be known
@@ -48,7 +48,7 @@ def _no_score(facts: Facts) -> Finding | None:
     changed = Finding("not-graded", "The submission changed since it was graded.", facts.regrade)
     if not is_usable(facts.student):
         return Finding("not-graded", "The folder's name is not valid text.", "Rename the folder.")
-    has_grades = bool(entry.graded or entry.kept) if entry else facts.tested and facts.intact
+    has_grades = bool(entry.graded or entry.kept) if entry else facts.tested
     if not seen and not has_grades:
         return Finding("missing", "Nothing was handed in.")
     if not entry:
@@ -76,9 +76,11 @@ def _doubtful(facts: Facts) -> Finding | None:
         if entry.plan != facts.plan:
             stale = "The assignment or its limits changed since this was graded."
         elif not facts.intact:
-            stale = "The graded notebooks in autograded/ are incomplete."
+            stale = "The graded notebooks in autograded/ were deleted or replaced."
         elif entry.graded and seen.stamps != entry.stamps and seen.timestamp != facts.timestamp:
             stale = "The time of hand-in changed since this was graded."
+    elif seen and not facts.intact:
+        stale = "nbgrader graded this, but not with the answers and tests that are there now."
     if stale:
         return Finding("needs-attention", stale, facts.regrade)
     if entry and (flags := [flag for flag in entry.flags if flag not in entry.accepted]):
@@ -91,14 +93,14 @@ def _doubtful(facts: Facts) -> Finding | None:
 
 
 def _scored(facts: Facts) -> Finding:
-    reasons, steps = [], []
+    reasons = []
     if facts.unconfirmed:
         names = ", ".join(facts.unconfirmed)
         reasons.append(f"The answer or its points changed after marking: {names}.")
-        steps.append("In formgrader, press Resolve to confirm the mark, or enter a new one.")
     if unmarked := [name for name in facts.unmarked if name not in facts.unconfirmed]:
         reasons.append(f"To mark: {', '.join(unmarked)}.")
-        steps.append("Mark the written answers in formgrader.")
     if reasons:
-        return Finding("needs-marking", " ".join(reasons), steps[0])
+        confirm = "In formgrader, press Resolve to confirm the mark, or enter a new one."
+        step = confirm if facts.unconfirmed else "Mark the written answers in formgrader."
+        return Finding("needs-marking", " ".join(reasons), step)
     return Finding("graded", "The score is final.")

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sql
 from nbgrader.api import new_uuid
 
-from gl.grading.gradebook import archive, autograded, marked
+from gl.grading.gradebook import archive, autograded, marked, scores
 from gl.grading.gradebook import tables as t
 from gl.grading.gradebook.schema import KINDS
 from gl.grading.gradebook.store import MarkedWork
@@ -62,19 +62,19 @@ class Grades:
             once_graded = [name for name in reports if name in work or folder.has(name)]
             self._follow_absences(submission, {name: reports[name] for name in once_graded})
         rows = self.db.execute(_GRADES, {"submission": submission}).all()
-        grades = {}
+        grades, doubtful = {}, []
         for nb in reports.values():
             own = {row.name: row for row in rows if row.notebook == nb.name}
             auto = dict.fromkeys(own, 0.0 if nb.state == "absent" else None)
             auto |= {grade.grade_id: grade.score for grade in nb.grades}
             changed = self._changed(nb, own, auto, hand_in.seen.work, work, folder)
             for name, row in own.items():
-                if row.manual_score is None:
-                    waits = auto[name] is None
-                else:
-                    waits = row.needs_manual_grade or name in changed
+                waits = auto[name] is None if row.manual_score is None else row.needs_manual_grade
                 grades[row.id] = {"auto_score": auto[name], "needs_manual_grade": waits}
+            doubtful += [row.id for name, row in own.items() if name in changed]
         t.update(self.db, t.grades, grades)
+        if doubtful:
+            scores.hold(self.db, t.grades.c.id.in_(doubtful))
         self._write_comments(submission, reports)
         return submission
 
@@ -120,9 +120,9 @@ class Grades:
         source = self.sources[nb.name]
         if nb.name not in work and folder.has(nb.name):  # nbgrader graded it
             with suppress(msgspec.DecodeError):
-                scores = {name: row.auto_score for name, row in rows.items()}
+                theirs = {name: row.auto_score for name, row in rows.items()}
                 ipynb = marked.as_ours(source, folder.notebook(nb.name).read_bytes())
-                seen = marked.work(source, ipynb, scores)
+                seen = marked.work(source, ipynb, theirs)
                 work[nb.name] = {name: (digest, "") for name, digest in seen.items()}
         if nb.state != "graded":
             return set()

@@ -78,5 +78,21 @@ def as_ours(source: SourceNotebook, ipynb: bytes) -> bytes:
     return msgspec.json.encode(_Notebook(cells))
 
 
+def is_current(source: SourceNotebook, graded: bytes, handed_in: bytes) -> bool:
+    """Whether nbgrader graded these very answers with these very tests."""
+    was, now = _texts(graded), _texts(handed_in)
+    return all(
+        cell.grade_id in was
+        and was[cell.grade_id] == (now.get(cell.grade_id) if cell.solution else cell.source)
+        for cell in source.cells
+        if cell.solution or cell.is_test
+    )
+
+
+def _texts(ipynb: bytes) -> dict[str, str]:
+    cells = msgspec.json.decode(ipynb, type=_Notebook).cells
+    return {cell.metadata.nbgrader.grade_id: "".join(cell.source) for cell in cells}
+
+
 def _number(score: float | None) -> float | None:
     return None if score is None else float(score)

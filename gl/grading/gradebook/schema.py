@@ -129,8 +129,7 @@ def _set_points(db: sql.Connection, cell_id: str, kind: str, columns: dict[str, 
 
 
 def _hold_marks_above(db: sql.Connection, cell_id: str, points: float) -> None:
-    too_high = t.grades.update().filter_by(cell_id=cell_id).where(t.grades.c.manual_score > points)
-    db.execute(too_high.values(needs_manual_grade=True))
+    scores.hold(db, (t.cells.c.id == cell_id) & (t.grades.c.manual_score > points))
 
 
 def _sync_sources(db: sql.Connection, notebook_id: str, notebook: SourceNotebook) -> list[str]:
@@ -158,5 +157,6 @@ def _forget_removed_students(db: sql.Connection) -> None:
     """`nbgrader db student remove` does not know of our tables."""
     for table in (t.results, t.earlier_scores):
         db.execute(table.delete().where(table.c.student.not_in(sql.select(t.students.c.id))))
-    orphaned = t.archived.c.submission_id.not_in(sql.select(t.submissions.c.id))
-    db.execute(t.archived.delete().where(orphaned))
+    for table in (t.archived, t.held):
+        orphaned = table.c.submission_id.not_in(sql.select(t.submissions.c.id))
+        db.execute(table.delete().where(orphaned))

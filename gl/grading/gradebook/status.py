@@ -4,13 +4,14 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 
+import msgspec
 import sqlalchemy as sql
 from msgspec import structs
 
 from gl.grading import deadlines, keys, submitted
 from gl.grading import plan as plans
 from gl.grading.config import Course
-from gl.grading.gradebook import autograded, findings, scores, store
+from gl.grading.gradebook import autograded, findings, marked, scores, store
 from gl.grading.gradebook import tables as t
 from gl.grading.intake.folder import valid_text
 from gl.grading.records import Mark, Plan, Standing
@@ -47,6 +48,7 @@ class _Book:
 
     def __init__(self, db: sql.Connection, course: Course, plan: Plan) -> None:
         self.course, self.assignment, self.plan = course, plan.assignment, keys.digest(plan)
+        self.notebooks = plan.notebooks
         self.questions = {
             (notebook.name, cell.grade_id): cell
             for notebook in plan.notebooks
@@ -63,19 +65,22 @@ class _Book:
         self.timestamps = {row.student_id: row.timestamp for row in rows}
         self.marks: dict[str, list[Mark]] = defaultdict(self.blank.copy)
         self.unconfirmed: dict[str, list[str]] = defaultdict(list)
+        self.unresolved: dict[str, list[str]] = defaultdict(list)
         self._read_marks(db, own)
 
     def _read_marks(self, db: sql.Connection, own: sql.ColumnElement[bool]) -> None:
         position = {place: index for index, place in enumerate(self.questions)}
         place = sql.select(t.submissions.c.student_id, t.notebooks.c.name, t.cells.c.name)
-        query = place.add_columns(scores.counted, scores.unconfirmed)
-        for student, notebook, name, score, unconfirmed in db.execute(
+        query = place.add_columns(scores.counted, scores.unconfirmed, scores.unresolved)
+        for student, notebook, name, score, unconfirmed, unresolved in db.execute(
             query.select_from(t.marks_of(t.grades)).where(own)
         ):
             if (index := position.get((notebook, name))) is not None:
                 self.marks[student][index] = structs.replace(self.blank[index], score=score)
                 if unconfirmed:
                     self.unconfirmed[student].append(name)
+                elif unresolved:
+                    self.unresolved[student].append(name)
         text = sql.func.coalesce(t.comments.c.manual_comment, t.comments.c.auto_comment)
         query = place.add_columns(text).where(own, text.is_not(None))
         for student, notebook, name, comment in db.execute(
@@ -93,6 +98,7 @@ class _Book:
             for cell, mark in zip(self.questions.values(), marks, strict=True)
             if mark.score is None and (not entry or mark.notebook in entry.graded + entry.kept)
         ]
+        tested = student in self.totals and not any(cell.is_test for cell in waiting)
         facts = findings.Facts(
             assignment=self.assignment,
             student=student,
@@ -100,23 +106,41 @@ class _Book:
             entry=entry,
             plan=self.plan,
             timestamp=self.timestamps.get(student),
-            intact=folder.holds(entry.graded) if entry else os.path.isdir(folder.path),
-            tested=student in self.totals and not any(cell.is_test for cell in waiting),
+            intact=folder.holds(entry.sizes) if entry else self._is_current(student, folder),
+            tested=tested and os.path.isdir(folder.path),
             unmarked=tuple(cell.grade_id for cell in waiting),
             unconfirmed=tuple(sorted(self.unconfirmed.get(student, ()))),
             doubt=doubt,
         )
         status, reason, next_step = findings.decide(facts)
         scored = status not in ("not-graded", "missing")
+        notes = [*entry.notes, *(f"Accepted: {flag}" for flag in entry.waived)] if entry else []
+        if names := ", ".join(sorted(self.unresolved.get(student, ()))):
+            notes.append(f"These marks count, though formgrader shows them as unresolved: {names}.")
         return Standing(
             student=valid_text(student),
             status=status,
             reason=reason,
             next_step=next_step,
-            notes=(*entry.notes, *(f"Accepted: {flag}" for flag in entry.waived)) if entry else (),
+            notes=tuple(notes),
             score=self.totals.get(student, 0.0) if scored else None,
             max_score=round(sum(mark.points for mark in marks), 6),
             penalty=round(self.penalties.get(student, 0), 6) if scored else 0,
             marks=tuple(marks if scored else self.blank),
             **{name: getattr(self.roster.get(student), name, "") or "" for name in _DETAILS},
         )
+
+    def _is_current(self, student: str, folder: autograded.Folder) -> bool:
+        """nbgrader notices no change but a later timestamp, and gives 0 for a renamed notebook."""
+        handed_in = self.course.folder("submitted", self.assignment, student)
+        try:
+            return all(
+                marked.is_current(
+                    source,
+                    folder.notebook(source.name).read_bytes(),
+                    (handed_in / f"{source.name}.ipynb").read_bytes(),
+                )
+                for source in self.notebooks
+            )
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError):
+            return False

@@ -24,6 +24,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     plan: str = ""
     software: str = ""
     graded: tuple[str, ...] = ()  # the notebooks of this submission that were graded
+    sizes: dict[str, int] = {}  # of those in autograded/, which change if nbgrader grades them
     kept: tuple[str, ...] = ()  # those for which an earlier submission still counts
     kept_plan: str = ""  # the plan under which that was graded
     faults: tuple[str, ...] = ()
@@ -81,7 +82,7 @@ def reports(course: Course, assignment: str) -> dict[str, Report]:
     """The reports behind the stored grades, by student, without the graded notebooks."""
     with t.connect(course.dirs.db_url) as db:
         rows = _rows(db, _RESULTS.add_columns(t.results.c.report), assignment=assignment)
-        return {row.student: msgspec.json.decode(row.report, type=Report) for row in rows}
+        return {row.student: _report(row) for row in rows}
 
 
 def load(db: sql.Connection, assignment: str, student: str) -> tuple[Entry, MarkedWork, Report]:
@@ -89,7 +90,7 @@ def load(db: sql.Connection, assignment: str, student: str) -> tuple[Entry, Mark
         return (
             msgspec.json.decode(row.entry, type=Entry),
             msgspec.json.decode(row.marked_work, type=MarkedWork),
-            msgspec.json.decode(row.report, type=Report),
+            _report(row),
         )
     return Entry(), {}, Report(student, ())
 
@@ -127,6 +128,11 @@ def accept(course: Course, assignment: str, students: Iterable[str]) -> None:
             entry = structs.replace(entry, accepted=(*entry.unreadable, *entry.flags))
             row = t.results.update().filter_by(assignment=assignment, student=student)
             db.execute(row.values(entry=msgspec.json.encode(entry)))
+
+
+def _report(row: sql.Row) -> Report:
+    """Under the row's id, since a roster may have renamed the student."""
+    return structs.replace(msgspec.json.decode(row.report, type=Report), student=row.student)
 
 
 def _rows(db: sql.Connection, query: sql.Select, **parameters: str) -> Iterator[sql.Row]:

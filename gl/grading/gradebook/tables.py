@@ -1,4 +1,4 @@
-"""The gradebook's tables, nbgrader's and the three that glkit adds, and how to reach them."""
+"""The gradebook's tables, nbgrader's and those that glkit adds, and how to reach them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,11 +48,23 @@ archived = sql.Table(
     sql.Column("cause", sql.String(16), nullable=False),
     sql.Column("fields", sql.JSON, nullable=False),
 )
+held = sql.Table(
+    "glkit_held",
+    _ours,
+    *_key("submission_id", "notebook", "cell"),
+    sql.Column("score", sql.Double, nullable=False),
+)
 earlier_scores = sql.Table(
     "glkit_earlier_score",
     _ours,
     *_key("assignment", "student"),
     sql.Column("score", sql.Float, nullable=False),
+)
+# A question's place by name, which outlasts its rows. `archived` and `held` go by it.
+PLACE = (
+    submissions.c.id.label("submission_id"),
+    notebooks.c.name.label("notebook"),
+    cells.c.name.label("cell"),
 )
 
 # Without these, finding one student's grades reads those of the whole class.

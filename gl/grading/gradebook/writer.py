@@ -6,7 +6,7 @@ import sqlalchemy as sql
 from msgspec import structs
 
 from gl.errors import Refusal
-from gl.grading import keys
+from gl.grading import keys, submitted
 from gl.grading.config import Course
 from gl.grading.gradebook import autograded, store
 from gl.grading.gradebook import tables as t
@@ -22,6 +22,20 @@ class Writer:
         self.db, self.course, self.plan = db, course, plan
         self.plan_digest = keys.digest(plan)
         self.grades = Grades(db, plan)
+
+    def earlier_work(self, report: Report) -> HandIn | None:
+        """The graded work that stands in for an unreadable resubmission, if it needs regrading."""
+        if all(nb.state == "graded" for nb in report.notebooks):
+            return None
+        folder = autograded.Folder(self.course, self.plan.assignment, report.student)
+        with t.transaction(self.db):
+            old, _, earlier = store.load(self.db, self.plan.assignment, report.student)
+        kept = _to_keep(report, earlier, folder)
+        if not kept or (old.kept_plan or old.plan) == self.plan_digest:
+            return None
+        if not all(map(folder.has, kept)):
+            return None
+        return submitted.read(self.course, self.plan, report.student, "autograded")
 
     def write(self, hand_in: HandIn, report: Report) -> None:
         """Raises only for trouble that every later student would have too."""
@@ -102,8 +116,8 @@ def _findings(report: Report, kept: dict[str, NotebookReport], outdated: bool) -
             flags.append(f"{nb.reason} The earlier graded {nb.name} is kept.")
             if outdated:
                 flags.append(
-                    f"The assignment has changed since; to regrade {nb.name}, copy it from "
-                    "autograded/ over the unreadable file."
+                    f"The assignment has changed since, and {nb.name} could not be regraded "
+                    "from autograded/."
                 )
         elif nb.state == "absent" and (graded or kept):
             flags.append(f"{nb.reason} It earns nothing.")
@@ -118,6 +132,7 @@ def _findings(report: Report, kept: dict[str, NotebookReport], outdated: bool) -
         notes += [f"{nb.name}: {note}" for note in (*nb.repairs, *nb.stops)]
     return store.Entry(
         graded=graded,
+        sizes={nb.name: len(nb.ipynb) for nb in report.notebooks if nb.state == "graded"},
         kept=tuple(kept),
         faults=tuple(dict.fromkeys(faults)),
         unreadable=tuple(dict.fromkeys(unreadable)),

@@ -39,6 +39,7 @@ def test_a_later_cell_does_not_quote_a_hidden_line():
     outputs = [
         printed("Warning\n  assert f(86421) == 5\n"),
         error("E", "\x1b[1massert\x1b[0m f(86421) == 5"),
+        {"output_type": "display_data", "data": {"text/plain": repr(TEST)}, "metadata": {}},
     ]
     main = shown(graded("t", TEST), cell("helper()") | {"outputs": outputs})
     assert "Warning" in main.text

@@ -118,18 +118,45 @@ def test_a_corrupt_resubmission_is_flagged_and_the_earlier_work_kept(room, names
     assert room.result("right") == ("graded", 5.5)
 
 
-def test_kept_work_is_flagged_again_when_its_tests_change_and_can_be_regraded(room):
+def test_kept_work_is_regraded_and_flagged_again_when_its_tests_change(room):
     path = room.submitted("squares") / "first.ipynb"
     path.write_text("")
     room.grade("squares")
     store.accept(room.course, "ps1", ["squares"])
     room.edit(DOUBLE, graded("double_test", "assert double(3) == 6", 2), WHY)
+    assert room.grade("squares").moved == {"squares": (3, 1)}
+    assert room.result("squares") == ("needs-attention", 1)
+    assert room.grade("squares").graded == []
+
+    shutil.rmtree(room.autograded("squares"))
+    room.edit(DOUBLE, DOUBLE_TEST, WHY)
     room.grade("squares")
-    assert room.result("squares") == ("needs-attention", 3)
-    assert "copy it from autograded/" in room.standing("squares").reason
-    shutil.copyfile(room.autograded("squares") / "first.ipynb", path)
-    room.grade("squares")
-    assert room.result("squares") == ("needs-marking", 1)
+    assert room.result("squares") == ("needs-attention", 1)
+    assert "first could not be regraded" in room.standing("squares").reason
+
+
+def test_kept_work_outlasts_the_gradebook_and_takes_no_old_test_along(room):
+    (room.submitted("right") / "first.ipynb").write_text("")
+    (room.root / "gradebook.db").unlink()
+    room.edit(DOUBLE, graded("other_test", "assert double(3) == 6", 2), WHY)
+    room.grade("right")
+    assert room.result("right") == ("needs-attention", 3)
+    assert "double(2)" not in (room.autograded("right") / "first.ipynb").read_text()
+
+
+def test_a_mark_entered_through_the_api_counts_until_its_answer_changes(room):
+    def enter(score):
+        with room.course.gradebook() as gradebook:
+            gradebook.find_grade("why", "first", "ps1", "squares").manual_score = score
+            gradebook.db.commit()
+
+    enter(2)
+    assert room.result("squares") == ("graded", 5)
+    room.hand_in("squares", RIGHT | {"why": "A second thought."})
+    room.grade()
+    assert room.result("squares") == ("needs-marking", 3)
+    enter(1)
+    assert room.result("squares") == ("graded", 4)
 
 
 def test_marks_leave_and_come_back_with_a_notebook(room):
