@@ -25,9 +25,9 @@ class Anchors(NamedTuple):
 
 
 def fixed_graphs() -> dict[str, nx.Graph]:
-    """The graphs of the experiments, by name. Each ring has about 20 cycles of each kind."""
+    """The graphs of the experiments, by name. Each ring has about as many of both cycles."""
     return {
-        "training ring": graphs.ring_of_cycles(seed=12),
+        "training ring": graphs.ring_of_cycles(seed=34),
         "test ring": graphs.ring_of_cycles(seed=14),
         "disjoint cycles": graphs.disjoint_cycles(),
         "grid": graphs.quadrant_grid(),

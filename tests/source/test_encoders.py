@@ -142,7 +142,7 @@ def test_the_true_ceiling_is_on_the_disjoint_cycles(model, seeds):
         assert {training.accuracy(gin, data) for gin in trained} == {expected}
 
 
-def test_flip_augmentation_helps_but_is_not_invariance(seeds):
+def test_flip_augmentation_helps_but_is_not_invariance():
     ring = FIXED["training ring"]
     data = training.as_data(ring, shipped.features("laplacian pe", "training ring"))
     chosen = np.random.RandomState(0).choice(256, size=20, replace=False)
@@ -150,20 +150,20 @@ def test_flip_augmentation_helps_but_is_not_invariance(seeds):
 
     def under_flips(**options):
         rows = []
-        for seed in seeds:
+        for seed in range(8):
             gin = training.trained_gin(data, seed=seed, **options)
             after = torch.stack([training.predict(gin, each) for each in flipped]).numpy()
             before = training.predict(gin, data).numpy()
-            rows.append([np.mean(after == data.y.numpy()), np.mean(after != before)])
-        return np.median(rows, axis=0)
+            rows.append([np.mean(after == data.y.numpy()), np.mean((after != before).any(0))])
+        return np.median(rows, axis=0).round(2)
 
     plain, _ = under_flips()
     augmented, changed = under_flips(
         epochs=600, augment=lambda x: x * SIGNS[torch.randint(256, ())]
     )
     assert 0.49 <= plain <= 0.60
-    assert 0.88 <= augmented <= 0.94
-    assert 0.03 <= changed <= 0.15
+    assert 0.93 <= augmented <= 0.94
+    assert 0.08 <= changed <= 0.15
 
 
 def test_structure_scores_a_quarter_on_the_grid_and_less_on_the_held_out_half(model, seeds):
