@@ -15,9 +15,10 @@ WIDEST = 460
 
 @lru_cache(maxsize=1024)
 def svg(picture: Picture) -> str:
-    points = _layout(picture)
-    width, height = points.max(axis=0) + MARGIN
     radii = [max(12, 4 + 3.1 * len(label[:8])) for label in picture.nodes]
+    margin = np.array([max(radii) + 6, MARGIN])
+    points = _layout(picture) * (max(1, max(radii) / 18), 1) + margin
+    width, height = points.max(axis=0) + margin
     shapes = []
     for u, v in picture.edges:
         if u == v:
@@ -25,7 +26,7 @@ def svg(picture: Picture) -> str:
             shapes.append(f'<circle cx="{x:.0f}" cy="{y - 13:.0f}" r="8" fill="none"/>')
             continue
         unit = (points[v] - points[u]) / (np.linalg.norm(points[v] - points[u]) or 1)
-        tip = points[v] - unit * radii[v]
+        tip = points[v] - unit / (np.linalg.norm(unit / (radii[v], 12)) or 1)
         shapes.append(f'<polyline points="{_pairs(points[u], tip)}"/>')
         if picture.directed:
             back, side = tip - 9 * unit, 4 * unit[::-1] * (1, -1)
@@ -78,4 +79,4 @@ def _layout(picture: Picture) -> np.ndarray:
         part[:, 0] += left - part[:, 0].min()
         points[nodes] = part
         left = part[:, 0].max() + 0.8 * EDGE
-    return points - points.min(axis=0) + MARGIN
+    return points - points.min(axis=0)
