@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import nbformat
 from nbclient import NotebookClient
@@ -17,34 +18,48 @@ SAMPLE = 3  # students for each stock process
 ONE_NOTEBOOK = "03_*"  # of encoders: it has torch, PyG, modules and pictures
 
 
+class Stock(NamedTuple):
+    """Seconds: once, and then for each student."""
+
+    start_up: float
+    serial: float
+    parallel: float
+
+
 def grading(scratch: Path, assignment: str, *sizes: int) -> Iterator[str]:
     """`glkit grade` against `nbgrader autograde`, alone and as one process on each core."""
-    command = f"nbgrader autograde {assignment}"
+    stock = None
     for size in sizes:
         root = courses.make(scratch / f"{size}", assignment, size)
         ours, memory = measure(root, f"glkit grade {assignment}")
-        sample = courses.students(root)[: SAMPLE * CORES]
-        shares = [sample[core::CORES] for core in range(CORES)]
-        copies = [
-            courses.stock_copy(root, scratch / f"{size}-stock-{i}", share)
-            for i, share in enumerate([shares[0], *shares])
-        ]
-        side_by_side(copies, f"nbgrader generate_assignment {assignment}")
-        serial = seconds(copies[0], command)
-        start_up = seconds(copies[0], command)  # with nothing left to grade
-        parallel = side_by_side(copies[1:], command)
-        for copy, share in zip(copies[1:], shares, strict=True):
-            if scores(copy, assignment, share) != scores(root, assignment, share):
-                raise SystemExit(f"The scores differ between {root} and {copy}.")
-        serial, parallel = (
-            start_up + (whole - start_up) / count * size
-            for whole, count in ((serial, SAMPLE), (parallel, len(sample)))
-        )
+        stock = stock or _stock(root, assignment)
+        serial, parallel = (stock.start_up + each * size for each in (stock.serial, stock.parallel))
         yield (
             f"{assignment}, {size} students: {ours:.1f} s, {memory:.0f} MB; "
             f"{serial / ours:.0f} times stock ({serial:.0f} s), "
             f"{parallel / ours:.0f} times stock on {CORES} cores ({parallel:.0f} s)"
         )
+
+
+def _stock(root: Path, assignment: str) -> Stock:
+    """Time stock nbgrader on a sample of a class that glkit has graded, and compare the scores."""
+    command = f"nbgrader autograde {assignment}"
+    sample = courses.students(root)[: SAMPLE * CORES]
+    shares = [sample[core::CORES] for core in range(CORES)]
+    alone, *together = copies = [
+        courses.stock_copy(root, root.with_name(f"stock-{i}"), share)
+        for i, share in enumerate([shares[0], *shares])
+    ]
+    side_by_side(copies, f"nbgrader generate_assignment {assignment}")
+    serial = seconds(alone, command)
+    start_up = seconds(alone, command)  # with nothing left to grade
+    parallel = side_by_side(together, command)
+    for copy, share in zip(together, shares, strict=True):
+        if scores(copy, assignment, share) != scores(root, assignment, share):
+            raise SystemExit(f"glkit and nbgrader give other scores in {assignment}.")
+    return Stock(
+        start_up, (serial - start_up) / len(shares[0]), (parallel - start_up) / len(sample)
+    )
 
 
 def returning(scratch: Path) -> Iterator[str]:
