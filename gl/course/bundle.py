@@ -17,6 +17,7 @@ from gl.grading.records import Files
 from gl.grading.source import read_files
 
 INSTRUCTOR_SIDE = ("cli", "course", "grading", "nbgrader_defaults.py")
+_COMMENT = b"glkit"
 
 
 def notebook_files(notebooks: Iterable[tuple[str, nbformat.NotebookNode]]) -> Files:
@@ -62,6 +63,7 @@ def write_zip(path: Path, files: Files) -> None:
     """Equal files give an equal zip. A script with a #! line is executable in it."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = _COMMENT
         for name, data in sorted(files.items()):
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
@@ -75,10 +77,24 @@ def write_zip(path: Path, files: Files) -> None:
         draft.unlink(missing_ok=True)
 
 
+def zip_comment(path: Path) -> bytes | None:
+    """None for a file that is no zip."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment
+    except zipfile.BadZipFile:
+        return None
+
+
 def require_zip_place(course: Course, path: Path) -> None:
-    """Refuse a path from where a zip would reach students with the next release."""
+    """Refuse a path that holds other work, or from where a zip would reach students."""
     if path.is_dir():
         raise Refusal(f"{path} is a folder; give the name of the zip file to write.")
+    if path.is_file() and path.stat().st_size:
+        comment = zip_comment(path)
+        broken = comment is None and path.suffix == ".zip"
+        if comment != _COMMENT and not broken:
+            raise Refusal(f"{path} exists and is not a zip that glkit built; give another name.")
     for step in ("source", "release"):
         for assignment in course.assignments():
             if path.resolve().is_relative_to(course.folder(step, assignment).resolve()):

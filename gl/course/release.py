@@ -1,6 +1,8 @@
 """release/: made from source/, checked, and only then put in place of the old one."""
 
 import ast
+import fnmatch
+import re
 from collections.abc import Iterator
 
 from nbgrader.converters import GenerateAssignment
@@ -21,6 +23,7 @@ def make(course: Course, assignment: str) -> Files:
     problems = [
         *leaks.in_source(course, notebooks),
         *leaks.in_files(course, notebooks, files),
+        *_misplaced(course, assignment),
         *_unfair(plan.build(course, assignment)),
     ]
     if problems:
@@ -46,6 +49,20 @@ def publish(course: Course, assignment: str, files: Files) -> list[str]:
         bundle.replace_folder(course.folder("release", assignment), files)
         GenerateAssignment(course.dirs, config=course.config).set_permissions(assignment, ".")
     return changes
+
+
+def _misplaced(course: Course, assignment: str) -> Iterator[str]:
+    """What would silently be left out of the release, or be in it twice."""
+    folder = course.folder("source", assignment)
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        if any(fnmatch.filter(name.parts, pattern) for pattern in course.dirs.ignore):
+            continue
+        if path.is_symlink() and path.is_dir():
+            yield f"{name} is a link to a folder, which nbgrader leaves out; copy the folder in."
+        copied = re.fullmatch(r"(.+)-Copy\d+\.ipynb", name.as_posix())
+        if copied and (folder / f"{copied[1]}.ipynb").exists():
+            yield f"{name} is a duplicate that would be graded too; rename it or move it away."
 
 
 def _unfair(made: Plan) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 
@@ -96,6 +97,30 @@ def test_what_only_removed_text_showed_goes_with_it(tmp_path):
 def test_a_test_that_would_grade_otherwise_than_it_says_is_refused(tmp_path, test, message):
     with pytest.raises(Refusal, match=rf"one.ipynb, cell 2 \(t\) .*{message}"):
         release.make(course_of(tmp_path, CELLS[0], test), "ps1")
+
+
+def test_what_students_would_miss_or_get_twice_is_refused(tmp_path):
+    course = course_of(tmp_path, *CELLS, **{"one-Copy1": notebook(*CELLS)})
+    (tmp_path / "data").mkdir()
+    (tmp_path / "source/ps1/data").symlink_to(tmp_path / "data")
+    with pytest.raises(Refusal, match="(?s)data is a link to a folder.*one-Copy1.ipynb is a dup"):
+        release.make(course, "ps1")
+
+
+def test_a_rubric_under_its_plain_name_is_refused(tmp_path):
+    rubric = cell("=== BEGIN RUBRIC ===\nOne point for parity.\n=== END RUBRIC ===", "markdown")
+    with pytest.raises(Refusal, match="write BEGIN MARK SCHEME"):
+        release.make(course_of(tmp_path, *CELLS, rubric), "ps1")
+
+
+def test_a_zip_replaces_only_an_earlier_one(tmp_path):
+    course = course_of(tmp_path, *CELLS)
+    zipfile.ZipFile(tmp_path / "submissions.zip", "w").close()
+    for name in ("nbgrader_config.py", "submissions.zip"):
+        with pytest.raises(Refusal, match="give another name"):
+            bundle.require_zip_place(course, tmp_path / name)
+    bundle.write_zip(tmp_path / "ps1.zip", {"a": b""})
+    bundle.require_zip_place(course, tmp_path / "ps1.zip")
 
 
 def test_a_zip_may_not_go_where_students_would_get_it(tmp_path):

@@ -37,6 +37,8 @@ def in_source(course: Course, notebooks: list[Versions]) -> list[str]:
 def _mistyped(region: Region, text: str) -> str:
     """A line outside any region that was meant to begin one."""
     begin, end = _spellings(region.begin), _spellings(region.end)
+    if region.holds == "rubric":
+        begin, end = begin + _spellings("BEGIN RUBRIC"), end + _spellings("END RUBRIC")
     lines = [(line.strip(), "".join(_words(line))) for line in region.split(text)[0]]
     for index, (line, letters) in enumerate(lines[:-1]):
         if any(OSA.distance(letters, meant) <= len(meant) // 6 for meant in begin):
