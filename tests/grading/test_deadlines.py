@@ -1,9 +1,11 @@
 from datetime import datetime, timedelta
 
 import pytest
+import sqlalchemy as sql
 
 from gl.errors import Refusal
 from gl.grading import deadlines
+from gl.grading.gradebook import scores
 from gl.grading.receipt import Receipt, write_receipt
 from tests.course.lms.exports import POLICY, new_course
 
@@ -24,6 +26,17 @@ def penalties(course, **late):
         book.db.commit()
         doubts = deadlines.apply_penalties(course, book, "ps1")
         return [book.find_submission("ps1", s).late_submission_penalty for s in late], doubts
+
+
+def test_a_mark_that_does_not_count_yet_is_not_penalised(tmp_path):
+    course = new_course(tmp_path)
+    assert penalties(course, a=60)[0] == [0.8]
+    with course.gradebook() as book:
+        book.find_grade("q", "lab", "ps1", "a").manual_score = 10
+        book.db.commit()
+        scores.hold(book.db.connection(), sql.true())
+        deadlines.apply_penalties(course, book, "ps1")
+        assert book.find_submission("ps1", "a").late_submission_penalty == 0.8
 
 
 def folder(course, student):

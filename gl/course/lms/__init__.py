@@ -3,11 +3,13 @@
 In: `importing` has `unzip` open a bulk download, `download` read its names, `senders` find whose
 they are, and `attempts` put them in submitted/. Out: `sheet` fills a grade sheet and `pack` zips
 the feedback. For both, `table` and `classlist` read spreadsheets, and `people` matches students.
+`roster` reads a class list, and `schedule` sets the dates.
 """
 
 from msgspec import Struct
 
 CANVAS, MOODLE, BLACKBOARD = "Canvas", "Moodle", "Blackboard"
+FEEDBACK_COMMENT = b"glkit feedback"  # marks a pack, whose names look like a download's
 
 
 class Outcome(Struct, frozen=True):

@@ -25,13 +25,17 @@ PATTERNS = {
         r"(?:\.txt|_?(?P<file>[^/]+))"
     ),
     CANVAS: re.compile(
-        r"(?:.*/)?(?P<prefix>(?:(?P<name>[^/]*?)_(?!anon_))??(?P<late>LATE_|(?<=_)late_)?"
+        # A quiz's files carry the question's id, the same for everyone, where the user's belongs.
+        r"(?:.*/)?(?![^/_]*(?:_\d+)?_question_\d+_\d+_)"
+        r"(?P<prefix>(?:(?P<name>[^/]*?)_(?!anon_))??(?P<late>LATE_|(?<=_)late_)?"
         r"(?P<key>anon_[A-Za-z0-9]{5}|(?<=_)[0-9]{1,18})_"
         r"(?:(?P<attachment>[0-9]{1,18})_|(?=(?:text|link)\.html$)))(?P<file>[^/]+)"
     ),
 }
 KINDS = {CANVAS: "canvas", MOODLE: "moodle", BLACKBOARD: "login"}
 _LONGEST_NAME = 1024
+# What Canvas or a browser adds to a name that comes again.
+_REPEAT = re.compile(r"(?:-[0-9a-f]{8}-[0-9a-f-]{27}|-\d+| ?\(\d+\))(?=\.\w+$)")
 
 Member = tuple[ZipInfo, re.Match[str]]
 Peek = Callable[[ZipInfo], str]  # the start of a file's text
@@ -64,6 +68,7 @@ def sort_out(
     peek: Peek,
     expected: Collection[str],
     known: Collection[str],
+    assignment: str,
 ) -> Download:
     """`expected` are the assignment's file names, and `known` the ids of the class."""
     clutter = tuple(info for info in members if _is_clutter(info.filename))
@@ -92,7 +97,7 @@ def sort_out(
         anonymous = called == {"Participant"} or (len(called) == 1 and len(groups) > 2)
         uploads = [_moodle(group, anonymous) for group in groups.values()]
     else:
-        uploads = _blackboard(groups, peek, known)
+        uploads = _blackboard(groups, peek, known, assignment)
     placed = {info for u in uploads for info in (*(i for _, i in u.files), *u.earlier, *u.receipts)}
     return Download(lms, tuple(uploads), clutter, tuple(i for i in rest if i not in placed))
 
@@ -103,29 +108,45 @@ def _is_clutter(name: str) -> bool:
 
 
 def _canvas(group: list[Member], expected: Collection[str]) -> Upload:
-    """Canvas numbers attachments as they arrive, and adds -1, -2 to a name that comes again."""
+    """Canvas numbers attachments as they arrive, so the last one of each name is the latest."""
     group = sorted(group, key=lambda member: int(member[1]["attachment"] or 0))
-    uploaded = {match["file"] for _, match in group}
-    latest: dict[str, Member] = {}
-    earlier = []
-    for info, match in group:
-        name = match["file"]
-        original = re.sub(r"-\d+(?=\.\w+$)", "", name)
-        if name not in expected and (original in expected or original in uploaded):
-            name = original
-        if name in latest:
-            earlier.append(latest[name][0])
-        latest[name] = info, match
     newest = group[-1][1]
+    ours = {name.casefold(): name for name in expected}
+    theirs = {match["file"].casefold(): match["file"] for _, match in group}
+    # With one notebook to hand in, a late one replaces a punctual one whatever their names.
+    replacing = sum(map(is_notebook, expected)) == 1 and any(
+        match["late"] and is_notebook(match["file"]) for _, match in group
+    )
+    latest = {}
+    for info, match in group:
+        if replacing and is_notebook(match["file"]) and not match["late"]:
+            continue
+        originals = _originals(match["file"].casefold())
+        fitting = [ours[name] for name in reversed(originals) if name in ours]
+        fitting += [theirs[name] for name in originals if name in theirs]
+        latest[fitting[0]] = info
+    taken = set(latest.values())
     return Upload(
         newest["key"],
         Person((("canvas", newest["key"]),), last=newest["name"] or ""),
-        tuple((name, info) for name, (info, _) in latest.items()),
+        tuple(latest.items()),
         attempt=int(newest["attachment"] or 0),
         prefix=newest["prefix"],
         late=bool(newest["late"]),
-        earlier=tuple(earlier),
+        earlier=tuple(info for info, _ in group if info not in taken),
     )
+
+
+def _originals(name: str) -> list[str]:
+    """What the file may have been called at first.
+
+    >>> _originals("ps-2 (1)-3.ipynb")
+    ['ps.ipynb', 'ps-2.ipynb', 'ps-2 (1).ipynb', 'ps-2 (1)-3.ipynb']
+    """
+    found = [name]
+    while (shorter := _REPEAT.sub("", found[0])) != found[0]:
+        found.insert(0, shorter)
+    return found
 
 
 def _moodle(group: list[Member], anonymous: bool) -> Upload:
@@ -142,7 +163,7 @@ def _moodle(group: list[Member], anonymous: bool) -> Upload:
 
 
 def _blackboard(
-    groups: dict[str, list[Member]], peek: Peek, known: Collection[str]
+    groups: dict[str, list[Member]], peek: Peek, known: Collection[str], assignment: str
 ) -> list[Upload]:
     """A name starts `title_user`, and both may hold underscores; receipts tell where it splits."""
     full_names, titles = {}, Counter[str]()
@@ -156,7 +177,7 @@ def _blackboard(
         common = os.path.commonprefix(list(groups))
         for title in reversed([common[: mark.end()] for mark in re.finditer("_", common)] or [""]):
             titles[title] = sum(names.comparable(head[len(title) :]) in known for head in groups)
-    title = titles.most_common(1)[0][0]
+    title = max(titles, key=lambda t: (titles[t], names.squash(t) == names.squash(assignment)))
     uploads = []
     for head, group in groups.items():
         dated = [(info, match, time) for info, match in group if (time := _time(match["time"]))]

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from gl.course.lms import (
+    FEEDBACK_COMMENT,
     MOODLE,
     Outcome,
     attempts,
@@ -73,9 +74,11 @@ def _sort_out(
         except unzip.Unreadable:
             return ""
 
+    if archive.comment == FEEDBACK_COMMENT:
+        raise Refusal(f"{path.name} is the feedback that `glkit pack` wrote, not a download.")
     members = [info for info in archive.filelist if info.filename[-1:] not in "/\\"]
     expected = {file.name for file in course.folder("source", assignment).iterdir()}
-    return download.sort_out(path.name, members, peek, expected, set(register.holders))
+    return download.sort_out(path.name, members, peek, expected, set(register.holders), assignment)
 
 
 def _require_same_assignment(course: Course, assignment: str, file: str, found: Download) -> None:
@@ -177,10 +180,11 @@ class _Run:
         self.notes += [
             f"{i.filename!r} is named after no student, and was left." for i in found.strays
         ]
+        total = self.files.total()
         lines = [
             f"{file} ({found.lms}) has the work of {headcount(len(found.uploads))}: "
             f"{_tally(self.results)}.",
-            f"Its {self.files.total()} files: {_tally(self.files)}.",
+            f"Its {total} file{'s' * (total != 1)}: {_tally(self.files)}.",
             *self.lines,
         ]
         if self.late:

@@ -5,9 +5,10 @@ import zipfile
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
+from gl.course import bundle
 from gl.course.feedback import batch
 from gl.course.feedback.page import Work
-from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome
+from gl.course.lms import BLACKBOARD, CANVAS, FEEDBACK_COMMENT, MOODLE, Outcome
 from gl.course.lms.senders import receipts
 from gl.course.summary import headcount
 from gl.errors import Refusal
@@ -15,7 +16,6 @@ from gl.grading import submitted
 from gl.grading.config import Course
 from gl.grading.gradebook import store
 
-COMMENT = b"glkit feedback"
 NEXT_STEP = {
     CANVAS: "In Canvas, give it to Re-Upload Submissions on the assignment's page.",
     MOODLE: "In Moodle, give it to the action 'Upload multiple feedback files in a zip'.",
@@ -33,7 +33,7 @@ def pack_feedback(
     """The pages are written afresh, so that none goes out with a score that has since moved."""
     assignment = course.require(assignment)
     output = output or course.root / course.dirs.feedback_directory / f"{assignment}.zip"
-    if output.exists() and not _is_ours(output):
+    if output.exists() and bundle.zip_comment(output) != FEEDBACK_COMMENT:
         raise Refusal(f"{output} exists and is not a pack of feedback; give another name.")
     with store.lock(course):
         written = batch.write(course, assignment, None, progress)
@@ -62,18 +62,11 @@ def pack_feedback(
     return Outcome(f"{summary} {NEXT_STEP[lms]}", tuple(notes))
 
 
-def _is_ours(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == COMMENT
-    except zipfile.BadZipFile:
-        return False
-
-
 def _zip(output: Path, pages: dict[str, Path]) -> None:
+    output.parent.mkdir(parents=True, exist_ok=True)
     draft = output.with_name(f".{output.name}.part")
     with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.comment = COMMENT
+        archive.comment = FEEDBACK_COMMENT
         for name, path in pages.items():
             archive.write(path, name)
     draft.replace(output)

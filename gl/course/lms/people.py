@@ -10,10 +10,12 @@ from nbgrader.api import Gradebook, Student
 
 from gl.course.lms import names
 from gl.errors import Refusal
+from gl.grading.gradebook import tables as t
 
 # The kinds of id that last, the most trusted first. A `moodle` id holds for one assignment only.
 LASTING = ("canvas", "id", "login", "number", "email")
 PRIVATE = ("canvas", "moodle")  # numbers that mean something only inside the LMS
+MADE_UP = "made-up"  # the id that a student was given for want of a real one
 
 # nbgrader has room for one outside id. The table's name carries the version of its format.
 ALIASES = sql.Table(
@@ -23,6 +25,8 @@ ALIASES = sql.Table(
     sql.Column("kind", sql.String(16), nullable=False),
     sql.Column("value", sql.String(256), nullable=False),
 )
+
+_STUDENT_COLUMNS = (t.submissions.c.student_id, t.results.c.student, t.earlier_scores.c.student)
 
 Key = tuple[str, str]  # a kind of id, and its value
 
@@ -41,6 +45,11 @@ class Person(Struct, frozen=True):
     @property
     def keys(self) -> set[Key]:
         return {_key(*key) for key in self.ids}
+
+    @property
+    def has_own_id(self) -> bool:
+        """Whether one of the ids means something outside the LMS."""
+        return any(kind not in PRIVATE for kind, _ in self.ids)
 
     def id(self, kind: str) -> str:
         return dict(self.ids).get(kind, "")
@@ -120,8 +129,9 @@ class Register:
         raise Refusal(f"No student is known as {typed!r}; add them with `glkit roster FILE`.")
 
     def add(self, person: Person) -> str:
-        student = self.free_id(person)
-        self.students[student], self.keys[student] = Student(id=student), set()
+        student, made_up = self.free_id(person), person.ids and not person.has_own_id
+        self.students[student] = Student(id=student)
+        self.keys[student] = {_key(MADE_UP, student)} if made_up else set()
         self.db.add(self.students[student])
         self.learn(student, person)
         return student
@@ -143,16 +153,20 @@ class Register:
         return student
 
     def is_stand_in(self, student: str) -> bool:
-        """Whether the id was made up from the names in a download."""
-        keys = self.keys[student]
-        return all(kind in PRIVATE for kind, _ in keys) and any(
-            student.endswith(f"-{value}") for _, value in keys
-        )
+        return _key(MADE_UP, student) in self.keys[student]
 
     def rename(self, old: str, new: str) -> None:
-        """For a student who has no submission in the gradebook, as `remove` is."""
-        self.students[new], self.keys[new] = self._forget(old)
-        self.students[new].id = new
+        """Give a student another id. The grades follow, and the old id still finds them."""
+        row, self.keys[new] = self._forget(old)
+        # A database that enforces foreign keys cannot change the id in place.
+        details = {column.name: getattr(row, column.name) for column in t.students.columns}
+        self.students[new] = Student(**details | {"id": new})
+        self.db.add(self.students[new])
+        self.db.flush()
+        for column in _STUDENT_COLUMNS:
+            self.db.execute(column.table.update().where(column == old).values({column: new}))
+        self.db.expire(row)
+        self.db.delete(row)
         self._index(new)
 
     def remove(self, student: str) -> None:

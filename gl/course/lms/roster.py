@@ -1,33 +1,34 @@
 """Add the students of a class list to the gradebook, and bring their details up to date."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from sqlalchemy import select
-
 from gl.course.lms import Outcome, attempts, classlist, names
-from gl.course.lms.people import PRIVATE, Key, Person, Register
+from gl.course.lms.people import Key, Person, Register
 from gl.course.summary import headcount
 from gl.errors import Refusal
 from gl.grading.config import Course
-from gl.grading.gradebook import store, tables
+from gl.grading.gradebook import autograded, store
 
 
 def enrol(course: Course, path: Path) -> Outcome:
-    """Nobody is ever removed, and a student whose work is graded keeps their id."""
+    """Nobody is ever removed, and only an id that an import made up is replaced."""
     sheet = classlist.read(path)
     lines = _distinct(sheet)
     with store.lock(course), course.gradebook() as gradebook:
         register = Register(gradebook)
         matches = register.match(lines)
         absent = sorted(register.students.keys() - matches.found.values())
-        graded = set(gradebook.db.scalars(select(tables.submissions.c.student_id)))
-        assignments = course.assignments()
+        assignments, renamed = course.assignments(), []
         for person in lines:
             if student := matches.found.get(person):
-                named = any(kind not in PRIVATE for kind, _ in person.ids)
-                if named and register.is_stand_in(student) and student not in graded:
-                    student = _rename(course, assignments, register, student, person)
+                if person.has_own_id and register.is_stand_in(student):
+                    real = register.free_id(person)
+                    if _move_folders(course, assignments, student, real):
+                        register.rename(student, real)
+                        renamed.append(f"{student} is now {real}")
+                        student = real
                 register.learn(student, person, overwrite=True)
             elif person not in matches.unsure:
                 register.add(person)
@@ -37,6 +38,8 @@ def enrol(course: Course, path: Path) -> Outcome:
         f"{sheet.file} ({sheet.lms or 'a plain list'}) has {headcount(len(lines))}: "
         f"{new} new, {len(matches.found)} already known."
     )
+    if renamed:
+        summary += f"\nWith their work and grades, {', '.join(renamed)}."
     if absent:
         summary += f"\nIn the gradebook but not on this list, and kept: {', '.join(absent)}."
     notes = [
@@ -52,23 +55,23 @@ def enrol(course: Course, path: Path) -> Outcome:
     return Outcome(summary, tuple(notes))
 
 
-def _rename(
-    course: Course, assignments: list[str], register: Register, old: str, person: Person
-) -> str:
-    """Give the roster's id to a student whom an import had to name. A rerun finishes the moves."""
-    new = register.free_id(person)
-    moves = [
-        (place(course.folder("submitted", name, old)), place(course.folder("submitted", name, new)))
-        for name in assignments
-        for place in (attempts.kept_in, Path)
-    ]
-    moves = [(source, target) for source, target in moves if source.exists()]
+def _move_folders(course: Course, assignments: list[str], old: str, new: str) -> bool:
+    """False, with nothing moved, if a folder is in the way. A rerun finishes what was cut off."""
+    pairs = zip(_folders(course, assignments, old), _folders(course, assignments, new), strict=True)
+    moves = [(source, target) for source, target in pairs if source.exists()]
     if any(target.exists() for _, target in moves):
-        return old
+        return False
     for source, target in moves:
         os.renames(source, target)
-    register.rename(old, new)
-    return new
+    return True
+
+
+def _folders(course: Course, assignments: list[str], student: str) -> Iterator[Path]:
+    for name in assignments:
+        handed_in = course.folder("submitted", name, student)
+        graded = autograded.Folder(course, name, student)
+        yield from (attempts.kept_in(handed_in), handed_in, graded.draft, graded.path, graded.attic)
+        yield course.folder("feedback", name, student)
 
 
 def _distinct(sheet: classlist.ClassList) -> dict[Person, int]:

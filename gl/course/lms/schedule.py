@@ -52,6 +52,8 @@ class Schedule:
         folder = self.course.folder("submitted", self.name, student)
         if folder.is_symlink() or not folder.is_dir():
             raise Refusal(f"{student} has handed in nothing for {self.name}.")
+        if moment > times.now():
+            raise Refusal(f"{self._show(moment)} is in the future; give the time of hand-in.")
         submission = self._submission(student)
         write_timestamp(folder, moment)
         if receipt := read_receipt(folder):

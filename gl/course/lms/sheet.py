@@ -115,7 +115,7 @@ def _column(sheet: ClassList, assignment: str, asked: str | None) -> int:
         for index, heading in enumerate(sheet.header.cells)
         if heading
         and index not in about_student
-        and not (sheet.lms == CANVAS and _is_total(sheet, index))
+        and not (sheet.lms == CANVAS and _is_total(heading))
     }
     wanted = names.squash(asked or assignment)
     ways = [
@@ -142,8 +142,7 @@ def _phrases(title: str) -> set[str]:
     return {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
 
 
-def _is_total(sheet: ClassList, index: int) -> bool:
-    heading = sheet.header[index]
+def _is_total(heading: str) -> bool:
     return bool(re.search(r"(Current|Final|Override) (Score|Points|Grade)", heading))
 
 

@@ -11,7 +11,8 @@ from gl.errors import Refusal
 
 def sort_out(*names, known=(), receipt=""):
     members = [ZipInfo(name) for name in names]
-    return download.sort_out("a.zip", members, lambda _: receipt, {"lab.ipynb", "lib.py"}, known)
+    expected = {"lab.ipynb", "lib.py"}
+    return download.sort_out("a.zip", members, lambda _: receipt, expected, known, "ps1")
 
 
 def files(upload):

@@ -10,10 +10,13 @@ from gl.course.lms.people import Register
 from gl.course.lms.roster import enrol
 from gl.errors import Refusal
 from gl.grading import batch
+from gl.grading.gradebook import store
+from gl.grading.gradebook.status import standings
 from tests.course.lms.exports import (
     SOURCE,
     attempt,
     handed_in,
+    mark,
     new_course,
     students,
     work,
@@ -146,18 +149,61 @@ def test_the_roster_may_come_before_or_after(course, take, roster, roster_first,
     assert {student.lower() for student in students(course)} in ({"s1", "s2"}, {"101", "102"})
 
 
-def test_a_late_roster_renames_only_students_who_are_not_graded(course, take, roster):
-    take({"samename_101_1_x": "first", "samename_102_2_x": "graded"})
+def test_a_late_roster_replaces_made_up_ids_and_loses_nothing(course, take, roster):
+    take({"samename_101_1_x": "first", "samename_102_2_lab.ipynb": work(SOURCE)})
+    batch.grade(course, "ps1", processes=1)
     take({"samename_101_3_x": "second"})
-    with course.gradebook() as book, book.db.no_autoflush:
-        book.add_assignment("ps1")
-        book.add_submission("ps1", "samename-102")
-    roster(CANVAS_SHEET)
-    assert handed_in(course) == {"s1/x": "second", "samename-102/x": "graded"}
+    mark(course, **{"samename-102": 3})
+    assert "samename-102 is now s2" in roster(CANVAS_SHEET).summary
+    assert handed_in(course) == {"s1/x": "second", "s2/lab.ipynb": work(SOURCE)}
     assert (course.root / "submitted/s1/.earlier/ps1/001/x").read_text() == "first"
-    assert not (course.root / "submitted/samename-101").exists()
+    assert not list(course.root.rglob("samename-*"))
+    assert [(s.student, s.status, s.score) for s in standings(course, "ps1")] == [
+        ("s1", "not-graded", None),
+        ("s2", "graded", 9),
+    ]
+    assert store.reports(course, "ps1")["s2"].student == "s2"
     with course.gradebook() as book:
-        assert Register(book).find("s2") == "samename-102"
+        assert Register(book).find("samename-102") == "s2"
+
+
+def test_an_id_is_still_replaced_after_a_worksheet_gave_the_address(course, take, roster):
+    take(moodle(5, "work"))
+    take(moodle(5, "work"), sheet=worksheet((5, "Same Name", "s1@example.org", MONDAY)))
+    roster(NAMESAKES)
+    assert sorted(students(course)) == ["s1", "s2"]
+    assert handed_in(course)["s1/lab.ipynb"] == "work"
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "kept"),
+    [
+        ("1_5_lab.ipynb", "1_6_lab (1).ipynb", "lab.ipynb"),
+        ("1_5_lab-1.ipynb", "1_6_Lab (2)-1.IPYNB", "lab.ipynb"),
+        ("1_5_lab.ipynb", "1_6_lab-0b1c2d3e-1111-2222-3333-444455556666.ipynb", "lab.ipynb"),
+        ("1_5_lab.ipynb", "LATE_1_6_final.ipynb", "final.ipynb"),
+    ],
+)
+def test_a_repeated_canvas_upload_replaces_the_first(course, take, first, then, kept):
+    take({f"a_{then}": "new", f"a_{first}": "old"})
+    assert handed_in(course) == {f"a-1/{kept}": "new"}
+
+
+def test_numbered_parts_are_no_repeats_when_there_are_several_notebooks(course, take):
+    save(course.root / "source/ps1/lab-2.ipynb", SOURCE)
+    names = ["lab.ipynb", "lab-2-1.ipynb", "part-1.ipynb", "part-2.ipynb"]
+    take({f"a_1_{number}_{name}": name for number, name in enumerate(names)})
+    assert sorted(handed_in(course).values()) == sorted(names)
+
+
+def test_a_quiz_download_does_not_merge_the_class_into_one_student(take):
+    with pytest.raises(Refusal, match="no bulk download"):
+        take({"a1_question_7_5_lab.ipynb": "a", "b2_question_7_6_lab.ipynb": "b"})
+
+
+def test_a_user_name_keeps_its_underscore_without_receipt_or_roster(course, take):
+    take({f"PS 1_s_{n}_attempt_2026-03-05-12-00-00_lab.ipynb": "work" for n in (1, 2)})
+    assert sorted(students(course)) == ["s_1", "s_2"]
 
 
 def test_namesakes_are_held_back_until_the_worksheet_tells_them_apart(course, take, roster):

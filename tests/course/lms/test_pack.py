@@ -23,7 +23,9 @@ def test_only_final_feedback_that_the_lms_can_deliver_is_packed(course, tmp_path
         pack_feedback(course, "ps1", download)
 
     for _ in range(2):
-        notes = pack_feedback(course, "ps1", tmp_path / "back.zip").notes
-        with zipfile.ZipFile(tmp_path / "back.zip") as packed:
+        notes = pack_feedback(course, "ps1", tmp_path / "out/back.zip").notes
+        with zipfile.ZipFile(tmp_path / "out/back.zip") as packed:
             assert packed.namelist() == ["a_1_5_lab.html"]
         assert sorted(note.split()[0] for note in notes) == ["b-2", "c-3", "d"]
+    with pytest.raises(Refusal, match="is the feedback"):
+        take_in(course, "ps1", tmp_path / "out/back.zip")

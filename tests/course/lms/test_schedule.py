@@ -54,6 +54,8 @@ def test_a_corrected_time_outlasts_the_same_download(course, schedule, tmp_path)
     files = attempt("s1", "A B", "2026-03-09-09-00-00", {"lab.ipynb": "work"})
     download = zipped(tmp_path / "download.zip", files)
     take_in(course, "ps1", download)
+    with pytest.raises(Refusal, match="in the future"):
+        schedule.set_received("s1", "2620-03-01 12:00 UTC")
     schedule.set_received("s1", "2026-03-01 12:00 UTC")
     schedule.outcome()
     take_in(course, "ps1", download)
