@@ -48,6 +48,7 @@ def rehearse(shell: Shell) -> None:
             runner.handle(wire.RUN_SECRET, source.encode())
             theirs.recv(wire.MB)
     shell.compiled = 0
+    del shell.user_ns["In"][1:]
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
 
 
@@ -100,8 +101,8 @@ class Runner:
     def _run(self, source: str, secret: bool) -> None:
         """As the shell's own run_cell, which would keep a copy of everything that is printed."""
         shell, result, failure = self._shell, None, None
-        shell.source, shell.secret = source, secret
         try:
+            shell.begin_cell(source, secret)
             standins.provide_colab(source)
             code = shell.transform_cell(source)
             running = shell.run_cell_async(source, transformed_cell=code)

@@ -81,6 +81,7 @@ class Stream(io.TextIOBase):
 
     def __init__(self, sender: Sender, tag: bytes) -> None:
         self._sender, self._tag = sender, tag
+        self.name = "stdout" if tag == wire.STDOUT else "stderr"
 
     def write(self, text: str) -> int:
         self._sender.write(self._tag, str.encode(text, errors="replace"))

@@ -1,4 +1,4 @@
-"""An IPython shell that behaves as a Jupyter kernel's does, but keeps no history."""
+"""An IPython shell that behaves as a Jupyter kernel's does, but keeps no test in its history."""
 
 import os
 import re
@@ -17,6 +17,7 @@ from traitlets.config import Config
 from gl.grading.records import Json
 
 _INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
+_SCREEN_MAGICS = ("autosave", "clear", "less", "man", "more")  # which a kernel adds to IPython's
 _INSTALLING = re.compile(
     rf"\b({'|'.join(_INSTALLERS)}|apt|apt-get)[\d.]*\s+(-\S+\s+)*(install|uninstall|update|add)\b"
 )
@@ -87,8 +88,16 @@ class Shell(InteractiveShell):
         shell.db = {}  # where %cd takes notes; the usual place is outside a child's folder
         for name in _INSTALLERS:
             shell.register_magic_function(_skip_install, magic_name=name)
+        for name in _SCREEN_MAGICS:
+            shell.register_magic_function(lambda line: None, magic_name=name)
         sys.breakpointhook = _refuse_debugger
         return shell
+
+    def begin_cell(self, source: str, secret: bool) -> None:
+        """A test may read the answer above it from `In` or `_i`, where it is itself a blank."""
+        self.source, self.secret = source, secret
+        history: Any = self.history_manager
+        history.store_inputs(len(history.input_hist_parsed), "" if secret else source)
 
     def forget_cell(self) -> None:
         self.source = self._last_input_line = ""

@@ -30,6 +30,7 @@ def test_outputs_come_in_order_as_valid_nbformat(child):
         ("for i in [1]:\n    %env A=b\nimport os\nos.environ['A']", "b"),
         ("  x = 5\n  x", 5),
         ("\n\n  x = 5\n  x", 5),
+        ("%autosave 60\n%clear\nimport sys\nsys.stdout.name", "stdout"),
         (">>> x = 6\n>>> x", 6),
         ("x = (7\n     % 4)\nx", 3),
         ("import os\nos.environ['NBGRADER_EXECUTION']", "autograde"),
@@ -46,6 +47,12 @@ def test_a_semicolon_hides_the_result_and_underscore_recalls_one(child):
     assert child.run("x = 1\nx;  # quiet", 30) == ()
     child.run("41", 30)
     assert value(child, "_ + 1") == 42
+
+
+def test_history_holds_the_answers_and_a_blank_for_each_test(child):
+    child.run("x = 1", 30)
+    child.run("seen = In[-2], _i", 30, secret=True)
+    assert value(child, "seen, In[:-1]") == (("x = 1", "x = 1"), ["", "x = 1", ""])
 
 
 def test_what_other_processes_print_is_shown(child):
