@@ -70,6 +70,17 @@ class Draft:
         text, source = self.cells[position].source, self.guide.cells[index]
         return text in (source.released, source.source) or words(text) == self.guide.words[index]
 
+    def repeats(self) -> set[int]:
+        """The text cells that hold the same sentence of the student's as one above them."""
+        first: dict[str, int] = {}
+        texts = ((p, words(c.source)) for p, c in enumerate(self.cells) if c.cell_type != "code")
+        return {
+            position
+            for position, text in texts
+            if len(text) > 20 and text not in self.guide.by_words
+            if first.setdefault(text, position) != position
+        }
+
     def code(self, position: int) -> tuple[Statement, ...]:
         cell = self.cells[position]
         return python.statements(

@@ -1,9 +1,11 @@
 """Cells that were not the student's to write: keep what was typed there, and set copies aside."""
 
+from itertools import takewhile
+
 from gl.grading.intake import python
 from gl.grading.intake.draft import Draft, Spare
 from gl.grading.intake.guide import lines, words
-from gl.grading.intake.pairing import likeness
+from gl.grading.intake.pairing import WINDOW, likeness
 
 
 def salvage_typed(draft: Draft) -> None:
@@ -67,7 +69,7 @@ def set_copies_aside(draft: Draft) -> None:
         source = guide.cells[index]
         beside = abs(draft.positions.get(index, -2) - position) == 1
         # Elsewhere, running given code again is how a student gets fresh data.
-        accident = source.locked and (beside or anchors[position] in guide.before_test)
+        accident = source.locked and (beside or _undoes_answer(draft, position, anchors))
         if source.cell_type == "code" and not (source.is_test or source.skipped or accident):
             continue
         draft.repair(f"{draft.name(position)} was a copy of {guide.label(index)}, and was not run.")
@@ -78,6 +80,14 @@ def set_copies_aside(draft: Draft) -> None:
         if source.is_test:  # an answer below it may use a name that it sets
             parts = tuple(p for p in draft.code(position) if not p.binds & guide.owners.keys())
             draft.spare.append(Spare(draft.name(position), parts, position))
+
+
+def _undoes_answer(draft: Draft, position: int, anchors: list[int]) -> bool:
+    """Whether a cell sets anew what an answer above it has changed for tests that are to come."""
+    above = range(position - 1, max(position - WINDOW, -1), -1)
+    answer = takewhile(lambda p: anchors[p] in draft.guide.before_test, above)
+    changed = python.changed(part for p in answer for part in draft.code(p))
+    return bool(changed & python.bound(draft.code(position)))
 
 
 def _original(draft: Draft, position: int, claim: int | None) -> int | None:

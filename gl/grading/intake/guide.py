@@ -128,10 +128,12 @@ class Guide:
             region = range(start, end if next_is_answer else end + 1)
             unbound = frozenset().union(*(wanted[i] for i in tests))
             first = tests[0] if tests else len(self.cells)
+            # Beside other answers, one that is marked by hand is not what the tests are about.
+            tested = [i for i in answers if not self.cells[i].grade] or answers
             for i in answers:
                 stub = python.statements(self.cells[i].released)
                 names = python.bound(p for p in stub if p.hollow or GAP.search(p.text))
-                if not names or any(part.gives_up for part in stub):
+                if i in tested and (not names or any(part.gives_up for part in stub)):
                     names |= unbound
                 names = names or python.bound(part for part in stub if part.defines)
                 tasks[i] = Task(names, stub, first, region)

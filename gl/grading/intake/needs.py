@@ -16,13 +16,16 @@ from gl.grading.intake.python import Names, Statement
 from gl.grading.records import Cell
 
 WORD = re.compile(r"\w+")
+# What a line at the left margin defines or imports, with a few other words.
+DEFINED = re.compile(r"^(?:(?:def|class) |(?:from \S+ )?import )(\([^)]*|[\w., ]+)", re.MULTILINE)
 DEEPEST = 100  # helpers that need helpers
 
 
 def supply(draft: Draft, placed: list[Placed]) -> list[Cell]:
     run = _Run(draft, placed)
-    if not (run.own or run.spare or _names_a_lesson(draft, placed)):
+    if not (run.own or run.spare or _names_a_lesson(draft, placed) or _looks_ahead(placed)):
         return [cell for _, _, cell in placed]
+    run.offer_later_tools()
     for slot in range(len(placed)):
         run.add(slot)
     return run.cells
@@ -34,6 +37,20 @@ def _names_a_lesson(draft: Draft, placed: list[Placed]) -> bool:
     answers = (c.source for index, _, c in placed if guide.only_in_lessons and index in guide.tasks)
     suspects = (text for text in answers if guide.only_in_lessons.intersection(WORD.findall(text)))
     return any(guide.only_in_lessons & python.read_by(text) for text in suspects)
+
+
+def _looks_ahead(placed: list[Placed]) -> bool:
+    """A quick look for a name that an answer mentions before any cell imports or defines it."""
+    defined, early = set[str](), set[str]()
+    for _, _, cell in placed:
+        if cell.cell_type == "code" and cell.origin and not cell.origin.judged:
+            names = set(WORD.findall(" ".join(DEFINED.findall(cell.source))))
+            if early & names:
+                return True
+            defined |= set() if cell.origin.skipped else names
+            if cell.origin.solution:
+                early |= set(WORD.findall(cell.source)) - defined
+    return False
 
 
 class _Run:
@@ -59,6 +76,21 @@ class _Run:
     def _offer(self, spare: Spare) -> None:
         for name in python.bound(spare.parts):
             self.spare[name].append(spare)
+
+    def offer_later_tools(self) -> None:
+        """Cells run in any order for a student, so an answer may use a later import or helper."""
+        guide = self.draft.guide
+        for index, _, cell in self.placed:
+            source = cell.origin
+            if cell.cell_type != "code" or source and (source.skipped or source.judged):
+                continue
+            parts = python.statements(source.released if source and source.is_test else cell.source)
+            if any(part.imports and python.ANYTHING in part.binds for part in parts):
+                return  # below `import *`, no name is known to be missing
+            if index is not None and source:
+                tools = (p for p in parts if p.imports or source.solution and p.defines)
+                unowned = tuple(p for p in tools if p.binds.isdisjoint(guide.owners))
+                self._offer(Spare(guide.label(index), unowned))
 
     def _rank(self, spare: Spare) -> tuple[bool, bool]:
         """The student's code comes first, and code in a text cell last."""
@@ -144,6 +176,8 @@ class _Run:
 
     def _find(self, name: str, depth: int) -> None:
         draft, guide = self.draft, self.draft.guide
+        if len({guide.tasks[owner].tests_from for owner in guide.owners.get(name, ())}) > 1:
+            return  # what sets it elsewhere answers another question
         starred = python.ANYTHING in self.known
         slots = self.own.get(name, [])
         while slots and slots[0] in self.added:

@@ -16,10 +16,27 @@ class Offers:
         self.places: dict[tuple[str, int], list[int]] = defaultdict(list)
         for position, anchor in enumerate(self.anchors):
             for name in python.bound(self.work(position)) & guide.owners.keys():
-                owners = guide.owners[name]
-                # A name that several questions use belongs to the one beside which it stands.
-                for index in owners if len(owners) == 1 else guide.questions_at.get(anchor, ()):
+                if (index := self._owner(name, anchor)) is not None:
                     self.places[name, index].append(position)
+
+    def _owner(self, name: str, anchor: int) -> int | None:
+        """The answer for which a cell below `anchor` sets `name`.
+
+        A name that several questions use belongs to the one beside which it stands. Of answers that
+        share their tests, it goes to one that sets it too, or else to the nearest that lacks work.
+        """
+        guide = self.draft.guide
+        if len(owners := guide.owners[name]) == 1:
+            return owners[0]
+
+        def claim(index: int) -> tuple[bool, bool, bool, int]:
+            position = self.draft.positions.get(index)
+            sets = python.changed(() if position is None else self.work(position))
+            idle = not sets & guide.tasks[index].names
+            return name in sets, idle, index >= anchor, -abs(index - anchor)
+
+        near = [i for i in guide.questions_at.get(anchor, ()) if name in guide.tasks[i].names]
+        return max(near, key=claim, default=None)
 
     def work(self, position: int) -> list[Statement]:
         """The statements of a cell that the student wrote."""

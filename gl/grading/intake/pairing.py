@@ -142,10 +142,13 @@ def _score(draft: Draft, index: int, position: int) -> float:
 
 def _by_position(draft: Draft) -> None:
     """Give each answer that is still missing the first cell of its kind in its place."""
-    guide = draft.guide
+    guide, repeats = draft.guide, draft.repeats()
     for missing, free in _gaps(draft):
+        answers = [index for index in missing if guide.cells[index].solution]
+        if len(fresh := [p for p in free if p not in repeats]) >= len(answers):
+            free = fresh
         start = 0
-        for index in (i for i in missing if guide.cells[i].solution):
+        for index in answers:
             fits = [_fit(draft, index, p) for p in free[start : start + WINDOW]]
             if best := max(fits, default=0):
                 start += fits.index(best)

@@ -29,6 +29,7 @@ def settle_written(draft: Draft) -> None:
         ]
         here = [p for p in copies if anchors and (anchors[p] <= index or anchors[p] not in vacant)]
         _merge_copies(draft, index, here)
+    _drop_repeats(draft, answers)
     blank = [index for index in answers if not _gather(draft, index)]
     strays = [p for p in draft.own() if blank and _is_prose(draft, p) and _length(draft, p) >= 5]
     strays = [p for p in strays if anchors[p] < 0 or not guide.cells[anchors[p]].task]
@@ -39,6 +40,17 @@ def settle_written(draft: Draft) -> None:
                 f"{guide.label(index)} is blank, but the text in {draft.name(stray)} "
                 "may be meant for it."
             )
+
+
+def _drop_repeats(draft: Draft, answers: list[int]) -> None:
+    """A copy of one answer that stands below another is no part of that one."""
+    places = {index: draft.positions[index] for index in answers if index in draft.positions}
+    worked = [position for index, position in places.items() if _worked(draft, index, position)]
+    texts = {words(draft.cells[position].source) for position in worked}
+    for below in [below for position in worked for below in draft.own_run(position)]:
+        if _is_prose(draft, below) and words(draft.cells[below].source) in texts:
+            draft.dropped.add(below)
+            draft.repair(f"{draft.name(below)} repeated a written answer, and was taken out.")
 
 
 def _length(draft: Draft, position: int) -> int:

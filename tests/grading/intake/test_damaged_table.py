@@ -123,6 +123,21 @@ def test_an_edited_locked_cell_earns_a_wrong_answer_nothing(grade, source):
     assert score(grade(worked(source, setup=setup, mean=WRONG["mean"]))) == FULL - POINTS["mean"]
 
 
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "from builtins import (\n    abs,\n    pow as power,\n)",
+        "import math\npower = math.pow",
+        "import math\ndef power(a, b):\n    return math.pow(a, b)",
+    ],
+)
+def test_an_answer_uses_a_later_answers_import_or_helper(grade, source, tool):
+    squares = SQUARES + "    return [power(i, 2) for i in range(1, n + 1)]"
+    report = grade(worked(source, squares=squares, edges=f"{tool}\nedges = 6"))
+    # A variable may be a passing one, so it is not taken.
+    assert score(report) == FULL - ("power =" in tool) * POINTS["squares"]
+
+
 def test_answers_in_each_others_cells(grade, source):
     assert_recovered(grade(worked(source, squares=RIGHT["mean"], mean=RIGHT["squares"])))
 

@@ -111,3 +111,22 @@ def test_a_tiny_notebook_whose_only_test_has_changed(tmp_path, text, recognised)
     plan = plans.build(config.load(make_course(tmp_path, {"a": tiny})), "ps1")
     result = line_up(plan, fill(tiny, q1=text, t1="assert 1 + 1 == 2"))
     assert (isinstance(result, Found) and not result.flags) == recognised
+
+
+@pytest.mark.parametrize("prompt", [True, False])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_copy_of_a_written_answer_is_not_added_to_the_next(plan, blank, prompt, offset):
+    texts = {"meaning": "It counts the loops of the graph.", "purpose": "It is for the edges."}
+    nb = fill(blank, **texts)
+    nb["cells"].insert(at(nb, "purpose") + offset, cell(texts["meaning"], "markdown"))
+    if not prompt:
+        del nb["cells"][at(nb, "meaning") + 1]
+    damage.metadata_and_ids_gone(nb)
+    assert answers(line_up(plan, nb)) == texts
+
+
+def test_two_written_questions_may_have_the_same_answer(plan, blank):
+    texts = dict.fromkeys(["meaning", "purpose"], "It counts the loops of the graph.")
+    nb = fill(blank, **texts)
+    damage.metadata_and_ids_gone(nb)
+    assert answers(line_up(plan, nb)) == texts
