@@ -43,7 +43,7 @@ def fault(plan: Plan, student: str, error: BaseException) -> Report:
 
 def _fault(name: str, error: BaseException) -> NotebookReport:
     cause = f"{type(error).__name__}: {error!s:.300}".rstrip(".: ")
-    return NotebookReport(name, "fault", f"The grader failed on {name} ({cause}).")
+    return NotebookReport(name, "fault", f"{cause}.")
 
 
 def _grade(sandbox: Sandbox, notebook: Found, files: Files, limits: Limits) -> NotebookReport:
