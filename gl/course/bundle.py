@@ -13,6 +13,7 @@ import nbformat
 import gl
 from gl.errors import Refusal
 from gl.grading.config import Course
+from gl.grading.receipt import replace_file
 from gl.grading.records import Files
 from gl.grading.source import read_files
 
@@ -69,12 +70,7 @@ def write_zip(path: Path, files: Files) -> None:
             entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        draft.write_bytes(packed.getvalue())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(path, packed.getvalue())
 
 
 def zip_comment(path: Path) -> bytes | None:

@@ -44,5 +44,8 @@ def replace_file(path: Path, content: bytes) -> None:
     """Write all of `content` or nothing, and never through a link."""
     draft = path.with_name(f".{path.name}.part")
     draft.unlink(missing_ok=True)
-    draft.write_bytes(content)
-    draft.replace(path)
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -12,13 +12,7 @@ from gl.course.lms import MOODLE
 from gl.course.lms.download import is_notebook
 from gl.grading import deadlines
 from gl.grading.config import Course
-from gl.grading.receipt import (
-    TIMESTAMP_FILE,
-    Receipt,
-    read_receipt,
-    write_receipt,
-    write_timestamp,
-)
+from gl.grading.receipt import TIMESTAMP_FILE, Receipt, read_receipt, write_receipt, write_timestamp
 from gl.grading.records import Files
 
 EARLIER = ".earlier"

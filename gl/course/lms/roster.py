@@ -39,7 +39,10 @@ def enrol(course: Course, path: Path) -> Outcome:
         f"{new} new, {len(matches.found)} already known."
     )
     if renamed:
-        summary += f"\nWith their work and grades, {', '.join(renamed)}."
+        summary += (
+            f"\nThe list's ids replace the made-up ones of {headcount(len(renamed))}, "
+            f"whose work and grades stay theirs: {renamed[-1]}{', and so on' * (len(renamed) > 1)}."
+        )
     if absent:
         summary += f"\nIn the gradebook but not on this list, and kept: {', '.join(absent)}."
     notes = [

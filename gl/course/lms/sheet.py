@@ -6,16 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from gl.course.lms import (
-    BLACKBOARD,
-    CANVAS,
-    MOODLE,
-    Outcome,
-    classlist,
-    names,
-    table,
-    worksheet,
-)
+from gl.course.lms import BLACKBOARD, CANVAS, MOODLE, Outcome, classlist, names, table, worksheet
 from gl.course.lms.classlist import ClassList
 from gl.course.lms.download import KINDS
 from gl.course.lms.people import Matches, Person, Register
@@ -27,6 +18,7 @@ from gl.grading.records import Standing
 
 # What Canvas, Blackboard and Moodle's grade export put round an assignment's title.
 _DECORATION = re.compile(r"\s*\(\d+\)$|\s*(\[[^\[]*\])?\s*\| ?\d+$|^Assignment: |\s*\(Real\)$")
+_CANVAS_TOTAL = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
 _EXCUSED = ("ex", "excused", "exempt")
 
 
@@ -62,7 +54,7 @@ def fill(
         elif person in matches.unsure:
             why = f"it may be {' or '.join(matches.unsure[person])}"
         else:
-            why = "no such student is on the roster or handed anything in"
+            why = "no such student handed anything in or is on the roster"
         stays = f"keeps {old!r}" if old else "stays blank"
         notes.append(f"Line {row.line}, {person}, {stays}: {why.rstrip('. ')}.")
     placed = set(matches.found.values())
@@ -115,7 +107,7 @@ def _column(sheet: ClassList, assignment: str, asked: str | None) -> int:
         for index, heading in enumerate(sheet.header.cells)
         if heading
         and index not in about_student
-        and not (sheet.lms == CANVAS and _is_total(heading))
+        and not (sheet.lms == CANVAS and _CANVAS_TOTAL.search(heading))
     }
     wanted = names.squash(asked or assignment)
     ways = [
@@ -140,10 +132,6 @@ def _column(sheet: ClassList, assignment: str, asked: str | None) -> int:
 def _phrases(title: str) -> set[str]:
     words = names.words(title)[:30]
     return {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
-
-
-def _is_total(heading: str) -> bool:
-    return bool(re.search(r"(Current|Final|Override) (Score|Points|Grade)", heading))
 
 
 def _maximum(sheet: ClassList, index: int) -> float | None:

@@ -11,10 +11,7 @@ from pathlib import Path, PurePosixPath
 from gl.errors import Refusal
 from gl.grading.intake.archives import inside
 from gl.grading.intake.folder import Allowance, PastLimit
-from gl.grading.receipt import (
-    RECEIPT_FILE,
-    TIMESTAMP_FILE,
-)
+from gl.grading.receipt import RECEIPT_FILE, TIMESTAMP_FILE
 from gl.grading.records import Files, Limits
 
 MOST_FILES = 200_000
