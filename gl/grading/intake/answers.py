@@ -165,7 +165,9 @@ def _borrow(draft: Draft, index: int, offers: Offers) -> None:
 def _borrowed(draft: Draft, index: int, other: int, offers: Offers) -> str:
     guide, names, work = draft.guide, draft.guide.tasks[index].names, offers.work(other)
     if other in offers.spare:
-        return python.joined(python.making(work, names, guide.owners))
+        # A line such as `count = 0` belongs to the answer, though the stub has it too.
+        typed = [p for p in offers.spare[other] if guide.is_work(p) or not (p.hollow or p.defines)]
+        return python.joined(python.making(typed, names, guide.owners))
     # That cell runs too. A variable in it may be a passing one, and setting it twice may do harm.
     host, parts = draft.indices[other], [part for part in work if part.changes & names]
     if not all(part.defines for part in parts):

@@ -88,9 +88,13 @@ class _Run:
             if any(part.imports and python.ANYTHING in part.binds for part in parts):
                 return  # below `import *`, no name is known to be missing
             if index is not None and source:
-                tools = (p for p in parts if p.imports or source.solution and p.defines)
-                unowned = tuple(p for p in tools if p.binds.isdisjoint(guide.owners))
-                self._offer(Spare(guide.label(index), unowned))
+                tools = (
+                    part
+                    for part in parts
+                    if part.imports or source.solution and part.defines and guide.is_work(part)
+                    if all(guide.owners.get(name, [index]) == [index] for name in part.binds)
+                )
+                self._offer(Spare(guide.label(index), tuple(tools)))
 
     def _rank(self, spare: Spare) -> tuple[bool, bool]:
         """The student's code comes first, and code in a text cell last."""

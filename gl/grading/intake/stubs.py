@@ -40,14 +40,17 @@ def clear_answer(draft: Draft, index: int, offers: Offers) -> None:
     """Take out of a worked answer cell the gaps that are filled above them or in another cell."""
     guide, position = draft.guide, draft.positions[index]
     parts = draft.code(position)
+    work = guide.work(parts)
     kept, defined = [], set[str]()
     for part in parts:
         if guide.is_work(part):
             defined |= part.binds if part.defines else set()
+            # A gap below all the work can only undo it.
+            defined |= python.bound(work) if part is work[-1] else set()
         elif part.binds & guide.tasks[index].names and _is_gap(part):
             # `best = None` may be where the student's own code starts from.
             in_use = not part.defines and any(
-                part.binds & (other.changes | other.uses) for other in guide.work(parts)
+                part.binds & (other.changes | other.uses) for other in work
             )
             if part.binds & defined or not in_use and offers.of(index, part.binds):
                 continue

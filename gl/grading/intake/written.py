@@ -34,6 +34,8 @@ def settle_written(draft: Draft) -> None:
     strays = [p for p in draft.own() if blank and _is_prose(draft, p) and _length(draft, p) >= 5]
     strays = [p for p in strays if anchors[p] < 0 or not guide.cells[anchors[p]].task]
     for index in blank:
+        for near in draft.recovered.keys() & {index - 1, index + 1} - guide.tasks.keys():
+            draft.flag(f"{guide.label(index)} is blank, but {guide.label(near)} may hold it too.")
         below = bisect_left(strays, index - 1, key=anchors.__getitem__)
         for stray in strays[below : below + 1]:
             draft.flag(

@@ -138,6 +138,11 @@ def test_an_answer_uses_a_later_answers_import_or_helper(grade, source, tool):
     assert score(report) == FULL - ("power =" in tool) * POINTS["squares"]
 
 
+def test_an_answer_calls_a_later_answer(grade, source):
+    squares = SQUARES + "    return [mean([i * i]) for i in range(1, n + 1)]"
+    assert_recovered(grade(worked(source, squares=squares)))
+
+
 def test_answers_in_each_others_cells(grade, source):
     assert_recovered(grade(worked(source, squares=RIGHT["mean"], mean=RIGHT["squares"])))
 

@@ -130,3 +130,34 @@ def test_two_written_questions_may_have_the_same_answer(plan, blank):
     nb = fill(blank, **texts)
     damage.metadata_and_ids_gone(nb)
     assert answers(line_up(plan, nb)) == texts
+
+
+def line_up_with(tmp_path, cells, change):
+    course = make_course(tmp_path, {"a": notebook(*cells)})
+    plan = plans.build(config.load(course), "ps1")
+    nb = released(plan.notebooks[0])
+    change(nb["cells"])
+    return line_up(plan, nb)
+
+
+def test_a_placeholder_left_below_the_answer_is_taken_out(tmp_path):
+    cells = answer("q", "best = ...\n" + solution("", "best = 2", "")), graded("t", "assert best")
+    found = line_up_with(tmp_path, cells, lambda c: c[0].update(source="best = 2\nbest = ..."))
+    assert answers(found) == {"q": "best = 2"}
+
+
+def test_an_answer_in_markdown_keeps_the_lines_of_its_stub(tmp_path):
+    head = "count = 0\nfor x in 'ab':\n"
+    cells = answer("q", solution(head, "count += 1")), graded("t", "assert count == 2")
+    typed = cell(f"```python\n{head}    count += 1\n```", "markdown")
+    found = line_up_with(tmp_path, cells, lambda c: c.insert(1, typed))
+    assert answers(found) == {"q": f"{head}    count += 1"}
+
+
+def test_text_between_a_written_answer_and_a_blank_one_is_flagged(tmp_path):
+    def change(cells):
+        cells[1:2] = cells[1] | {"source": "It grows."}, cell("It shrinks.", "markdown")
+
+    cells = cell("Say what each does.", "markdown"), written("up", "A."), written("down", "B.")
+    (flag,) = line_up_with(tmp_path, cells, change).flags
+    assert "'down' is blank" in flag and "'up'" in flag

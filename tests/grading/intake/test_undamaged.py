@@ -1,4 +1,4 @@
-"""Notebooks that only have cells added: a repair must not change what their tests see."""
+"""Cells that a student added to an intact notebook run where they stand."""
 
 import pytest
 
