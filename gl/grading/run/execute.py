@@ -1,5 +1,6 @@
 """Run one cell in a session and, if it is a test, score it."""
 
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from gl.grading.run.session import Session, Step
 from gl.grading.sandbox import Stopped
 
 MAX_STOPS = 4  # in one exercise
+# With `exit=False`, this line on standard error is all that unittest says of a failure.
+UNITTEST_FAILED = re.compile(r"^FAILED \((failures|errors)=\d", re.MULTILINE)
 # A check seeds the global generators, and a cluster's worker may have several threads.
 _judging = threading.Lock()
 
@@ -32,8 +35,7 @@ def execute(session: Session, origin: SourceCell | None, source: str, seed: int 
         outputs, stop = session.run(Step(source, seconds, secret=is_test)), ""
     except Stopped as stopped:
         stop = str(stopped)
-        error = {"ename": "Stopped", "evalue": stop, "traceback": [stop]}
-        outputs = (*stopped.outputs, {"output_type": "error", **error})
+        outputs = (*stopped.outputs, _error("Stopped", stop))
     if origin and is_test:
         return _plain(outputs, origin.points, stop)
     return Ran(outputs, stop=stop)
@@ -56,8 +58,14 @@ def _plain(outputs: tuple[Json, ...], points: float, stop: str) -> Ran:
                 elif credit >= 0:
                     score = credit
         kept.append(output)
-    failed = any(output["output_type"] == "error" for output in outputs)
+    if any(UNITTEST_FAILED.search(o["text"]) for o in outputs if o.get("name") == "stderr"):
+        kept.insert(0, _error("AssertionError", "A unit test failed."))
+    failed = any(output["output_type"] == "error" for output in kept)
     return Ran(tuple(kept), 0.0 if failed else score, stop=stop)
+
+
+def _error(name: str, message: str) -> Json:
+    return {"output_type": "error", "ename": name, "evalue": message, "traceback": [message]}
 
 
 def _judged(session: Session, origin: SourceCell, seconds: float, seed: int) -> Ran:

@@ -1,9 +1,12 @@
 """A notebook's shell that outlives a hang or a crash, by replaying without the culprit."""
 
+import ast
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
+from gl.grading.intake import python
 from gl.grading.records import Files, Json, Limits
 from gl.grading.sandbox import Child, Sandbox, Stopped
 
@@ -38,9 +41,14 @@ class Session:
         return self.seconds_used >= self.limits.notebook_seconds
 
     def run(self, step: Step) -> tuple[Json, ...]:
-        """A cell's outputs. After Stopped, the notebook goes on as if the cell had not run."""
+        """A cell's outputs. After Stopped, the notebook goes on with the cell's opening alone."""
         self._catch_up()
-        outputs = self._perform(step)
+        try:
+            outputs = self._perform(step)
+        except Stopped:
+            if not step.secret and (opening := _opening(step.source)):
+                self.history.append(Step(opening, step.seconds))
+            raise
         self.history.append(step)
         return outputs
 
@@ -84,3 +92,13 @@ class Session:
             self._child.close()
             self._spent += self._child.seconds_used
             self._child = None
+
+
+def _opening(source: str) -> str:
+    """The definitions at the top of a cell, which are not to blame for a trial call below them."""
+
+    def only_defines(part: python.Statement) -> bool:
+        calls = any(isinstance(node, ast.Call) for node in ast.walk(part.node))
+        return part.defines or part.imports or (isinstance(part.node, ast.Assign) and not calls)
+
+    return python.joined(takewhile(only_defines, python.statements(source)))

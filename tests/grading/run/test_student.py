@@ -89,6 +89,22 @@ def test_a_hang_on_one_edge_case_costs_only_its_criterion(workers):
     assert found.stops == ("double_test: This code ran for more than 0.5 seconds and was stopped.",)
 
 
+def test_a_trial_call_that_hangs_does_not_cost_the_answer_above_it(workers):
+    found = report(workers, double="TIMES = 2\ndef double(x): return TIMES * x\nwhile True: pass")
+    assert (scores(found)[:2], len(found.stops)) == ([4, 2], 1)
+
+
+def test_a_unit_test_that_only_prints_its_failure_fails(tmp_path):
+    unit = """import unittest
+class Credit(unittest.TestCase):
+    def test_it(self): assert credit == 2
+unittest.main(argv=[""], exit=False)"""
+    root = make_course(tmp_path, {"nb": fill(SOURCE, credit_test=unit)})
+    jobs = [job(student="right"), job(student="wrong", credit="credit = 1")]
+    found = grade_jobs(plan.build(config.load(root), "ps1"), jobs, processes=1)
+    assert {r.student: scores(r.notebooks[0])[1] for r in found} == {"right": 2, "wrong": 0}
+
+
 def test_an_answer_may_use_a_name_from_a_lesson_cell(workers):
     found = report(workers, double="def double(x): return TWO * x", credit="credit = TWO")
     assert scores(found)[:2] == [4, 2]
