@@ -73,7 +73,7 @@ def status(assignment: str, student: str | None) -> int:
 @click.command()
 @click.argument("assignment")
 @click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
-def accept(assignment: str, students: tuple[str, ...]) -> None:
+def accept(assignment: str, students: tuple[str, ...]) -> int:
     """Let a flagged student's score stand.
 
     The decision holds until the student's submission changes.
@@ -90,6 +90,7 @@ def accept(assignment: str, students: tuple[str, ...]) -> None:
         store.accept(course, assignment, [summary.find(everyone, s).student for s in students])
         after = [s for s in standings(course, assignment) if s.student in students]
     click.echo("\n".join(summary.of_class(after)))
+    return int(any(map(summary.needs_a_person, after)))
 
 
 @click.command()

@@ -14,6 +14,7 @@ from gl.cli import terminal
 def feedback(assignment: str, student: str | None) -> int:
     """Write each student's feedback pages, with the marks as they are now."""
     from gl.course.feedback import batch
+    from gl.course.summary import headcount
     from gl.grading import config
 
     course = config.load()
@@ -22,7 +23,7 @@ def feedback(assignment: str, student: str | None) -> int:
         course, assignment, student, lambda works: terminal.progress(works, "Writing feedback")
     )
     students = len({page.parent for page in written.pages})
-    click.echo(f"Wrote feedback for {students} student{'s' * (students != 1)}.")
+    click.echo(f"Wrote feedback for {headcount(students)}.")
     click.echo(f"The first page is {os.path.relpath(written.pages[0])}")
     if written.provisional:
         click.echo(

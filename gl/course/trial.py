@@ -30,7 +30,7 @@ def attempt(
     job = _job(course, notebook)
     plan = _plan(course, notebook, job, assignment)
     (graded,) = workers.grade_jobs(
-        plan, [job], processes=1, confined=confined, private=(course.root,)
+        plan, [job], processes=1, confined=confined, private=course.private
     )
     (report,) = graded.notebooks
     if report.state != "graded":
@@ -68,26 +68,28 @@ def _plan(course: Course, notebook: Path, job: Job, assignment: str | None) -> P
     known = course.assignments()
     lies_in = [name for name in known if name == notebook.resolve().parent.name]
     names = [course.require(assignment)] if assignment else known
-    fits, troubles = [], []
+    fits, troubles, drafts = [], [], []
     for name in names:
         try:
             plan = plans.build(course, name)
         except Refusal as refusal:  # a draft of another assignment is no reason to stop
             if assignment or name in lies_in:
                 raise
-            troubles.append(str(refusal))
+            drafts.append(f" {name} could not be checked: {refusal}")
             continue
         for result in intake.receive(plan, job).notebooks:
             if isinstance(result, Found):
                 fits.append(structs.replace(plan, notebooks=(result.source,)))
             elif result.state == "unreadable":
-                troubles.insert(0, result.reason)
+                troubles.append(result.reason)
     fits = [p for p in fits if p.assignment in lies_in] or fits
     fits = [p for p in fits if p.notebooks[0].name == notebook.stem] or fits
     if len(fits) > 1:
         choices = " and ".join(f"{p.assignment}/{p.notebooks[0].name}" for p in fits)
         raise Refusal(f"{notebook.name} fits {choices}; choose with --assignment.")
     if not fits:
-        other = f"It is not a notebook of {' or '.join(names) or 'any assignment'}."
+        other = (
+            f"It is not a notebook of {' or '.join(names) or 'any assignment'}.{''.join(drafts)}"
+        )
         raise Refusal(f"{notebook.name} cannot be graded. {troubles[0] if troubles else other}")
     return fits[0]

@@ -18,7 +18,8 @@ from gl.grading.receipt import RECEIPT_FILE, TIMESTAMP_FILE
 from gl.grading.records import Files, Job, Plan
 
 # nbgrader's exchange writes these, and needs them again to return feedback.
-_STAMPS = (TIMESTAMP_FILE, "submission_secret.txt")
+SECRET_FILE = "submission_secret.txt"
+_STAMPS = (TIMESTAMP_FILE, SECRET_FILE)
 
 
 class Seen(Struct, frozen=True):
@@ -41,6 +42,23 @@ def students(course: Course, assignment: str) -> list[str]:
     ids = re.compile(re.escape(template).replace("\0", "(.*)"), re.DOTALL)
     folders = glob.glob(glob.escape(template).replace("\0", "*"))
     return sorted(found[1] for f in folders if os.path.isdir(f) and (found := ids.fullmatch(f)))
+
+
+def others(course: Course, plan: Plan) -> dict[str, str]:
+    """Who is in submitted/ without this assignment's folder, and what may be the misplaced work."""
+    if course.folder("submitted", plan.assignment, "\0").name != plan.assignment:
+        return {}  # in this layout a student has no folder of their own
+    names = [name.casefold() for name in (plan.assignment, *(nb.name for nb in plan.notebooks))]
+    known = course.assignments()
+    found = {}
+    for student in set(students(course, ".")) - set(students(course, plan.assignment)):
+        alike = [
+            path
+            for path in course.folder("submitted", ".", student).glob("[!.]*")
+            if path.name not in known and any(name in path.name.casefold() for name in names)
+        ]
+        found[student] = valid_text(os.path.relpath(min(alike), course.root)) if alike else ""
+    return found
 
 
 def is_usable(student: str) -> bool:

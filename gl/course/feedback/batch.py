@@ -18,8 +18,7 @@ from gl.grading.gradebook import status, store
 from gl.grading.gradebook import tables as t
 from gl.grading.receipt import TIMESTAMP_FILE, replace_file
 from gl.grading.records import Files
-
-SECRET_FILE = "submission_secret.txt"
+from gl.grading.submitted import SECRET_FILE, hint
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,17 @@ def write(
         works = gather(course, assignment)
         if student is not None:
             if student not in works:
-                raise Refusal(
-                    f"There is no student {student!r}; `glkit status {assignment}` lists them."
-                )
+                raise Refusal(f"There is no student {student!r}.{hint(student, works)}")
             works = {student: works[student]}
-        for work in progress(works.values()):
-            _write_one(course, work, written)
+        # If the gradebook or autograded/ is lost, the old pages may be the last copy of the marks.
+        if student is not None or any(_notebooks(course, work) for work in works.values()):
+            for work in progress(works.values()):
+                _write_one(course, work, written)
     if not written.pages:
+        why = next(iter(written.skipped.values()), "")
         raise Refusal(
             f"{student or 'The class'} has no graded work in {assignment}; "
-            f"`glkit status {assignment}` says what to do."
+            f"`glkit status {assignment}` says what to do. {why}".strip()
         )
     return written
 
@@ -75,12 +75,10 @@ def gather(course: Course, assignment: str) -> dict[str, Work]:
 
 def files(course: Course, work: Work) -> Files:
     """All that belongs in one student's feedback folder: nothing, for work that has no score."""
-    if work.standing.score is None:
-        return {}
     graded = course.folder("autograded", work.assignment, work.standing.student)
     made = {
         f"{path.stem}.html": page(work, path.stem, msgspec.json.decode(path.read_bytes())).encode()
-        for path in sorted(graded.glob("*.ipynb"))
+        for path in _notebooks(course, work)
     }
     if not made:
         return {}
@@ -114,6 +112,11 @@ def replace_folder(course: Course, work: Work, content: Files) -> Path:
     for name in sorted(content, key=lambda name: name.endswith(".html")):
         replace_file(folder / name, content[name])
     return folder
+
+
+def _notebooks(course: Course, work: Work) -> list[Path]:
+    folder = course.folder("autograded", work.assignment, work.standing.student)
+    return [] if work.standing.score is None else sorted(folder.glob("*.ipynb"))
 
 
 def _write_one(course: Course, work: Work, written: Written) -> None:

@@ -15,6 +15,7 @@ class Facts:
     assignment: str
     student: str
     seen: Seen | None  # what is in submitted/ now
+    misplaced: str  # a path in submitted/ that looks like the work, if nothing is seen
     entry: Entry | None  # what glkit last graded
     plan: str  # the digest of source/ and the limits now
     timestamp: datetime | None  # as the gradebook has it
@@ -49,6 +50,12 @@ def _no_score(facts: Facts) -> Finding | None:
     if not is_usable(facts.student):
         return Finding("not-graded", "The folder's name is not valid text.", "Rename the folder.")
     has_grades = bool(entry.graded or entry.kept) if entry else facts.tested
+    if facts.misplaced and not has_grades:
+        return Finding(
+            "not-graded",
+            f"{facts.misplaced} looks like the work, but is in the wrong place.",
+            f"Put the files in submitted/STUDENT/{facts.assignment}/ and grade again.",
+        )
     if not seen and not has_grades:
         return Finding("missing", "Nothing was handed in.")
     if not entry:

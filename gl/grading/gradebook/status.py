@@ -32,14 +32,15 @@ def standings(
         student: seen.get(student) or submitted.read(course, plan, student).seen
         for student in submitted.students(course, plan.assignment)
     }
+    others = submitted.others(course, plan)
     with t.connect(course.dirs.db_url) as db:
         with course.gradebook() as gradebook:
             doubts = deadlines.apply_penalties(course, gradebook, plan.assignment)
         with t.transaction(db):
             book = _Book(db, course, plan)
     return [
-        book.standing(student, found.get(student), doubts.get(student, ""))
-        for student in sorted(book.roster.keys() | found.keys())
+        book.standing(student, found.get(student), others.get(student, ""), doubts.get(student, ""))
+        for student in sorted({*book.roster, *found, *others})
     ]
 
 
@@ -81,16 +82,10 @@ class _Book:
                     self.unconfirmed[student].append(name)
                 elif unresolved:
                     self.unresolved[student].append(name)
-        text = sql.func.coalesce(t.comments.c.manual_comment, t.comments.c.auto_comment)
-        query = place.add_columns(text).where(own, text.is_not(None))
-        for student, notebook, name, comment in db.execute(
-            query.select_from(t.marks_of(t.comments))
-        ):
-            if (index := position.get((notebook, name))) is not None:
-                marks = self.marks[student]
-                marks[index] = structs.replace(marks[index], comment=comment)
 
-    def standing(self, student: str, seen: submitted.Seen | None, doubt: str) -> Standing:
+    def standing(
+        self, student: str, seen: submitted.Seen | None, misplaced: str, doubt: str
+    ) -> Standing:
         entry, marks = self.entries.get(student), self.marks.get(student, self.blank)
         folder = autograded.Folder(self.course, self.assignment, student)
         waiting = [
@@ -103,6 +98,7 @@ class _Book:
             assignment=self.assignment,
             student=student,
             seen=seen,
+            misplaced=misplaced,
             entry=entry,
             plan=self.plan,
             timestamp=self.timestamps.get(student),

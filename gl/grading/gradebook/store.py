@@ -121,6 +121,11 @@ def accept(course: Course, assignment: str, students: Iterable[str]) -> None:
     with lock(course), t.connect(course.dirs.db_url) as db, t.transaction(db):
         for student in students:
             entry, _, _ = load(db, assignment, student)
+            if not entry.submission:
+                raise Refusal(
+                    f"{student} has no score to accept, since `glkit grade {assignment}` "
+                    "has not seen their work."
+                )
             if entry.faults or not (entry.graded or entry.kept):
                 raise Refusal(
                     f"{student} has no score to accept; `glkit status {assignment}` says why."

@@ -153,3 +153,11 @@ def test_one_damaged_notebook_does_not_stop_the_class(root):
 def test_a_student_without_graded_work_is_refused(root, student, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         batch.write(config.load(root), "ps1", student)
+
+
+def test_a_lost_gradebook_does_not_cost_the_pages_too(root):
+    pages = batch.write(config.load(root), "ps1").pages
+    (root / "gradebook.db").unlink()
+    with pytest.raises(Refusal, match="no graded work"):
+        batch.write(config.load(root), "ps1")
+    assert all(path.exists() for path in pages)

@@ -194,3 +194,12 @@ def test_status_before_any_grading(tmp_path):
     room.hand_in("early")
     assert room.result("early") == ("not-graded", None)
     assert schema.sync(room.course, plan.build(room.course, "ps1")) == []
+
+
+def test_work_beside_the_assignments_folder_is_not_passed_over(tmp_path):
+    room = Room.empty(tmp_path)
+    for path in ("case/PS1/first.ipynb", "flat/First (1).ipynb", "other/ps2/essay.ipynb"):
+        support.save(tmp_path / "submitted" / path, FIRST)
+    assert room.result("case") == room.result("flat") == ("not-graded", None)
+    assert "submitted/case/PS1 looks like" in room.standing("case").reason
+    assert room.result("other") == ("missing", None)
