@@ -11,6 +11,7 @@ CASES: dict[str, Callable[[Path], Iterator[str]]] = {
     "foundations": lambda scratch: cases.grading(scratch, "foundations", 100),
     "project": lambda scratch: cases.grading(scratch, "project", 100),
     "returning": cases.returning,
+    "writer": cases.writer,
     "commands": cases.commands,
     "lessons": cases.lessons,
     "scaling": cases.scaling,

@@ -12,6 +12,7 @@ from nbclient import NotebookClient
 
 from benchmarks import courses
 from benchmarks.timing import measure, scores, seconds, side_by_side
+from gl.grading import batch, config
 
 CORES = len(os.sched_getaffinity(0))
 SAMPLE = 3  # students for each stock process
@@ -76,6 +77,19 @@ def returning(scratch: Path) -> Iterator[str]:
     whole, start_up = (seconds(copy, "nbgrader generate_feedback encoders") for _ in range(2))
     stock = start_up + (whole - start_up) / len(sample) * 300
     yield f"feedback, 300 students: {ours:.1f} s; {stock / ours:.0f} times stock ({stock:.0f} s)"
+
+
+def writer(scratch: Path) -> Iterator[str]:
+    """What the one process that reads and stores costs, beside all the work for a student."""
+    course = config.load(courses.make(scratch / "course", "encoders", 200))
+    batch.grade(course, "encoders", students=["student-001"])  # imports and the plan
+    wall, own = time.perf_counter(), time.process_time()
+    count = len(batch.grade(course, "encoders").graded)
+    wall, own = (time.perf_counter() - wall) / count, (time.process_time() - own) / count
+    yield (
+        f"writer: {own * 1000:.1f} ms of {wall * CORES * 1000:.0f} ms for each student; "
+        f"at most {1 / own:.0f} students a second, on {wall * CORES / own:.0f} cores"
+    )
 
 
 def scaling(scratch: Path) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Commands that hand an assignment out."""
 
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -146,7 +147,10 @@ def _step(folder: Path, *arguments: str, capture: bool = False) -> str:
     """Run a command as the instructor would, and show it."""
     click.secho(f"\n$ glkit {' '.join(arguments)}", bold=True)
     command = [sys.executable, "-m", "gl.cli", *arguments]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE if capture else None)
+    alone = os.environ | {"JUPYTER_NO_CONFIG": "1"}  # the user's settings may name real folders
+    done = subprocess.run(
+        command, cwd=folder, env=alone, stdout=subprocess.PIPE if capture else None
+    )
     if done.returncode not in (0, 1):
         raise Refusal(f"The demo stopped at `glkit {arguments[0]}`, for the reason above.")
     return done.stdout.decode() if capture else ""

@@ -153,7 +153,6 @@ class Mark(Struct, frozen=True):
     grade_id: str
     points: float
     score: float | None  # None while it is not graded or not marked
-    comment: str = ""
 
 
 class Standing(Struct, frozen=True):
