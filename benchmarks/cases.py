@@ -105,7 +105,7 @@ def scaling(scratch: Path) -> Iterator[str]:
     for command, ((small, _), (large, memory)) in found.items():
         yield (
             f"{command}: {small:.1f} s for 300, {large:.1f} s for 3,000 "
-            f"({large / small:.1f} times), {memory:.0f} MB"
+            f"({large / small:.1f} times)" + f", {memory:.0f} MB" * (command == "grade")
         )
 
 

@@ -125,11 +125,11 @@ def _prepare_torch(torch: Any) -> None:
 
 
 def _prepare_templates(module: Any) -> None:
-    """Compile PyG's message-passing template once, not for each kind of layer in each child."""
+    """Compile PyG's message-passing templates once, not for each kind of layer in each child."""
     loader = module.FileSystemLoader(os.path.join(os.path.dirname(module.__file__), "nn", "conv"))
     shared, environment = module.Environment(loader=loader), module.Environment
-    with suppress(LookupError):
-        shared.get_template("propagate.jinja")
+    for name in shared.list_templates(["jinja"]):
+        shared.get_template(name)
     module.Environment = lambda loader: (
         shared if loader.searchpath == shared.loader.searchpath else environment(loader=loader)
     )
