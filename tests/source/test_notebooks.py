@@ -5,6 +5,7 @@ import pytest
 from nbgrader.preprocessors import Execute
 from nbgrader.utils import determine_grade, is_grade, is_solution
 
+from gl.course.variants import variants
 from gl.grading import config, plan
 from gl.grading.records import Job
 from gl.grading.run.workers import grade_jobs
@@ -63,6 +64,16 @@ def test_under_glkit_the_model_earns_everything_and_the_release_nothing(assignme
         for report in grade_jobs(the_plan, jobs, processes=1)
     }
     assert scores == {"source": [cell.points for cell in tests], "release": [0] * len(tests)}
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_each_code_exercise_lists_three_mistakes_and_two_alternatives(assignment):
+    notebooks = plan.build(config.load(REPO), assignment).notebooks
+    for test in (cell for nb in notebooks for cell in nb.cells if cell.is_test):
+        if "t.form(" not in test.source:  # which marks a by-hand question
+            kinds = [variant.kind for variant in variants(test.source)]
+            assert kinds.count("mistake") >= 3, test.grade_id
+            assert kinds.count("alternative") >= 2, test.grade_id
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
