@@ -63,7 +63,8 @@ def test_neither_wheel_nor_sdist_holds_a_secret(dist):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_glkit_grades(tmp_path, clone, dist, origin):
-    where = next(dist.glob("*.whl")).as_uri() if origin == "wheel" else f"git+{clone.as_uri()}"
+    wheel = next(dist.glob("*.whl"))
+    where = wheel.as_uri() if origin == "wheel" else f"git+file://localhost{clone}"
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     pip, glkit = (tmp_path / "venv" / "bin" / program for program in ("pip", "glkit"))
     for requirement in ("torch", f"glkit[instructor] @ {where}"):

@@ -29,7 +29,7 @@ def called(result):
 """
 _ALLOWED = {
     "can use its own folder": "import shutil; open('a', 'w').write('x'); shutil.copy2('a', 'b')",
-    "can import and run Python": "subprocess.run([sys.executable, '-c', 'import rich'], check=True)",
+    "can start another Python": "subprocess.run([sys.executable, '-c', 'import rich'], check=True)",
     "can use a process pool": "import multiprocessing as m\nwith m.Pool(2) as p: p.map(abs, [1])",
 }
 _REFUSED = {
