@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 from gl.checks.answer import Handle
-from gl.checks.wire import MAX_ENTRIES, is_a
+from gl.checks.wire import MAX_ENTRIES, is_a, is_data, is_sparse
 
 Comparison = Callable[[Any, Any], None]
 # Even float64 results often pass through float32 or a rounding on their way.
@@ -50,7 +50,7 @@ def array(value: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray
     >>> array([[1, 2], [3, 4]], shape=(2, None)).sum().item()
     10
     """
-    if is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix"):
+    if is_sparse(value):
         require(np.prod(value.shape) <= MAX_ENTRIES, f"The shape {value.shape} is far too large.")
         value = value.toarray()
     try:
@@ -98,7 +98,7 @@ def close(got: Any, expected: Any, tolerance: float | None = None, nodes: bool =
         require(isinstance(got, dict), f"The result is {kind(got)}, not a dict.")
         require(got.keys() == expected.keys(), "The dict has other keys than expected.")
         _parts({f"Under {key!r}": (got[key], expected[key]) for key in expected}, tolerance)
-    elif is_a(expected, "torch_geometric.data", "Data"):
+    elif is_data(expected):
         require(isinstance(got, type(expected)), f"The result is {kind(got)}, not a Data.")
         fields = expected.to_dict().items()
         _parts({f"In {key}": (getattr(got, key, None), v) for key, v in fields}, tolerance)

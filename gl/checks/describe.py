@@ -7,7 +7,7 @@ import numpy as np
 
 from gl.checks.answer import Call, Handle
 from gl.checks.verdict import Picture
-from gl.checks.wire import is_a
+from gl.checks.wire import is_a, is_array, is_data, is_sparse
 
 MAX_DRAWN = 45  # nodes
 MAX_TEXT = 1200
@@ -69,7 +69,7 @@ def graphs(case: tuple[Any, ...]) -> list[nx.Graph]:
             found.append(part)
         elif isinstance(part, list | tuple) and part and isinstance(part[0], nx.Graph):
             found += graphs(tuple(part))
-        elif is_a(part, "torch_geometric.data", "Data") and part.edge_index is not None:
+        elif is_data(part) and part.edge_index is not None:
             found.append(_from_edges(part.edge_index, part.num_nodes))
     tables = [part for part in case if getattr(part, "ndim", 0) and hasattr(part, "tolist")]
     for part in tables if not found else ():
@@ -147,7 +147,7 @@ def code(value: Any) -> str:
         raise OverflowError
     if isinstance(value, nx.Graph):
         return _graph_code(value)
-    if isinstance(value, np.ndarray) or is_a(value, "torch", "Tensor"):
+    if is_array(value):
         library, make = ("np", "array") if isinstance(value, np.ndarray) else ("torch", "tensor")
         entries = value if library == "np" else value.detach().numpy()
         usual = ("int64", "bool", "float64" if library == "np" else "float32")
@@ -171,7 +171,7 @@ def code(value: Any) -> str:
 
 
 def _library_code(value: Any) -> str:
-    if is_a(value, "torch_geometric.data", "Data"):
+    if is_data(value):
         return f"Data({', '.join(f'{key}={code(v)}' for key, v in value.to_dict().items())})"
     if is_a(value, "torch.nn", "Linear"):
         parts = [_entries(part.detach().numpy()) for part in value.parameters()]
@@ -182,7 +182,7 @@ def _library_code(value: Any) -> str:
         return f"torch.Generator().manual_seed({value.initial_seed()})"
     if isinstance(value, np.random.Generator):
         return f"np.random.default_rng({value.bit_generator.seed_seq.entropy})"  # type: ignore[attr-defined]
-    if is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix"):
+    if is_sparse(value):
         return f"scipy.sparse.csr_array({code(value.toarray())})"
     return repr(value.item() if isinstance(value, np.generic) else value)
 

@@ -11,9 +11,8 @@ import networkx as nx
 import numpy as np
 
 from gl.checks.compare import Wrong, array, close, require
-from gl.checks.wire import is_a
-
-Case = tuple[Any, ...]
+from gl.checks.criterion import Case
+from gl.checks.wire import is_array, is_data
 
 
 def equivariant(f: Any, *case: Any) -> None:
@@ -36,7 +35,7 @@ def invariant(f: Any, *case: Any) -> None:
 
 def sign_invariant(f: Any, *case: Any) -> None:
     """Negating any one column of the first array leaves the result as it is."""
-    at = next(i for i, part in enumerate(case) if _is_array(part))
+    at = next(i for i, part in enumerate(case) if is_array(part))
     before = f(*case)
     for column in range(case[at].shape[1]):
         flipped = case[at] * 1
@@ -49,7 +48,7 @@ def local(hops: int) -> Callable[..., None]:
     """The features of a node reach no node that is more than `hops` away."""
 
     def law(f: Any, *case: Any) -> None:
-        at = next(i for i, part in enumerate(case) if _is_array(part))
+        at = next(i for i, part in enumerate(case) if is_array(part))
         before = array(f(*case))
         for node in {0, _size(case) - 1}:
             changed = case[at] * 1
@@ -90,7 +89,7 @@ def inputs_unchanged(f: Any, *case: Any) -> None:
         reason = f"Argument {position} is changed by the call."
         if isinstance(before, nx.Graph):
             require(nx.utils.graphs_equal(now, before), reason)
-        elif _is_array(before) or isinstance(before, list | tuple | set | dict) or _is_data(before):
+        elif is_array(before) or isinstance(before, list | tuple | set | dict) or is_data(before):
             _same(now, before, reason, mark=False)
 
 
@@ -99,14 +98,6 @@ def _same(got: Any, expected: Any, reason: str, mark: bool = True) -> None:
         close(got, expected)
     except Wrong as wrong:
         raise Wrong(reason, wrong.rows if mark else (), got, expected) from wrong
-
-
-def _is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) or is_a(value, "torch", "Tensor")
-
-
-def _is_data(value: Any) -> bool:
-    return is_a(value, "torch_geometric.data", "Data")
 
 
 def _size(case: Case) -> int:
@@ -128,7 +119,7 @@ def _graph(case: Case) -> nx.Graph:
 
 def _node_arrays(case: Case, change: Callable[[Any], Any]) -> Case:
     rest = case[1:]
-    return tuple(change(p) if _is_array(p) and p.shape[:1] == (_size(case),) else p for p in rest)
+    return tuple(change(p) if is_array(p) and p.shape[:1] == (_size(case),) else p for p in rest)
 
 
 def _reordered(case: Case, order: list[int]) -> Case:

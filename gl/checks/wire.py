@@ -40,6 +40,18 @@ def is_a(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or is_a(value, "torch", "Tensor")
+
+
+def is_sparse(value: object) -> bool:
+    return is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix")
+
+
+def is_data(value: object) -> bool:
+    return is_a(value, "torch_geometric.data", "Data")
+
+
 def linear(weight: Any, bias: Any = None) -> Any:
     """A `torch.nn.Linear` with these parameters."""
     import torch
@@ -132,10 +144,10 @@ class _Packer:
     def from_library(self, value: Any) -> list[Any] | None:
         if is_a(value, "torch", "Tensor"):
             return self.tensor(value.detach().cpu())
-        if is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix"):
+        if is_sparse(value):
             coo = value.tocoo()
             return ["sparse", coo.shape, *map(self.array, (coo.data, np.array(coo.coords)))]
-        if is_a(value, "torch_geometric.data", "Data"):
+        if is_data(value):
             return ["data", self.plain(value.to_dict())]
         if isinstance(value, np.random.Generator):
             return ["rng", self.plain(value.bit_generator.state)]

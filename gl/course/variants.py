@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from gl.checks.check import GIVEN
 from gl.grading.intake import python
 from gl.grading.run import judge
 
 Kind = Literal["mistake", "alternative"]
 IMPORTS = {
-    "checks": "from gl import checks",
-    "gl": "import gl",
-    "np": "import numpy as np",
-    "nx": "import networkx as nx",
-    "torch": "import torch",
+    name: f"import {module}" + f" as {name}" * (name != module) for name, module in GIVEN.items()
 }
 
 

@@ -49,6 +49,11 @@ class SourceCell(Struct, frozen=True):
         return self.grade and not self.solution and self.cell_type == "code"
 
     @property
+    def is_run(self) -> bool:
+        """A test runs whatever its tags say, since a skipped one would pass."""
+        return self.cell_type == "code" and (self.is_test or not self.skipped)
+
+    @property
     def is_manual(self) -> bool:
         return self.task or (self.grade and not self.is_test)
 

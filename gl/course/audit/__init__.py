@@ -75,7 +75,7 @@ def _exercises(notebook: SourceNotebook, worked: list[str]) -> list[Exercise]:
     """The cells that grading runs, cut wherever an answer follows a test."""
     exercises = [Exercise([])]
     for cell, text in zip(notebook.cells, worked, strict=True):
-        if cell.cell_type == "code" and (cell.is_test or not cell.skipped):
+        if cell.is_run:
             if cell.solution and exercises[-1].tests:
                 exercises.append(Exercise([]))
             exercises[-1].cells.append((cell, cell.source if cell.is_test else text))

@@ -19,8 +19,8 @@ import psutil
 from gl.grading.records import Job, Plan, Report
 from gl.grading.run.student import grade_student
 from gl.grading.sandbox import Sandbox, WarmParent
+from gl.grading.sandbox.parent import ONE_THREAD
 
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
 _work: tuple[Sandbox, Plan]  # in a worker
 
 

@@ -52,7 +52,7 @@ def _grade(sandbox: Sandbox, notebook: Found, files: Files, limits: Limits) -> N
         results = {
             i: execute(session, cell.origin, cell.source)
             for i, cell in enumerate(cells)
-            if _runs(cell)
+            if (cell.origin.is_run if cell.origin else cell.cell_type == "code")
         }
     if session.out_of_time:
         flags += (f"It used up its {limits.notebook_seconds:g} seconds, so not all of it ran.",)
@@ -71,11 +71,6 @@ def _grade(sandbox: Sandbox, notebook: Found, files: Files, limits: Limits) -> N
         },
         ipynb=graded.notebook(notebook, results),
     )
-
-
-def _runs(cell: Cell) -> bool:
-    skipped = cell.origin and cell.origin.skipped and not cell.origin.is_test
-    return cell.cell_type == "code" and not skipped
 
 
 def _grades(cells: tuple[Cell, ...], results: dict[int, Ran]) -> list[Grade]:

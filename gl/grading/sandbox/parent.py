@@ -30,6 +30,10 @@ _ARITHMETIC = (
     "OPENBLAS_CORETYPE",
     "OPENBLAS_L2_SIZE",
 )
+ONE_THREAD = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
 _LONGEST_TMP = 60  # a socket's whole path must fit in about 100 bytes
 
 
@@ -112,7 +116,6 @@ class WarmParent:
 
 
 def _environment(folder: str) -> dict[str, str]:
-    threads = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")
     searched = {
         name: os.pathsep.join(map(os.path.abspath, os.environ[name].split(os.pathsep)))
         for name in ("PYTHONPATH", "LD_LIBRARY_PATH")
@@ -121,8 +124,7 @@ def _environment(folder: str) -> dict[str, str]:
     return {
         **searched,
         **{name: os.environ[name] for name in _ARITHMETIC if name in os.environ},
-        **{f"{library}_NUM_THREADS": "1" for library in threads},
-        "VECLIB_MAXIMUM_THREADS": "1",
+        **ONE_THREAD,
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
         "HOME": folder,
         "TMPDIR": folder,
