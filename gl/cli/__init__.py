@@ -1,5 +1,6 @@
 """The `glkit` command. Each command imports what it needs when it runs, so `--help` is instant."""
 
+import gc
 import sys
 
 import click
@@ -26,6 +27,7 @@ for module in (authoring, grading, lms, lti, pages, publishing, sandbox, site):
 def main() -> None:
     # jsonschema would spend over a second on this optional grammar, which nbformat never uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    gc.set_threshold(50_000)  # at the usual 700, collecting takes a sixth of the time of imports
     try:
         sys.exit(glkit.main(standalone_mode=False))
     except click.ClickException as error:

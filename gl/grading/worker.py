@@ -1,5 +1,6 @@
 """The processes of a Pool: a server that imports the judge's libraries once, and its forks."""
 
+import gc
 import importlib
 import os
 import signal
@@ -24,9 +25,12 @@ def main(orders_fd: str, *modules: str) -> None:
     orders = socket.socket(fileno=int(orders_fd))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the dead are reaped at once
     try:
+        gc.disable()  # imports leave little garbage, and looking for it takes a fifth of their time
         for name in (*TASKS, *modules):
             with suppress(Exception):  # the test that needs it will show the error
                 importlib.import_module(name)
+        gc.freeze()
+        gc.enable()
         while descriptors := socket.recv_fds(orders, 1, 1)[1]:
             if os.fork() == 0:
                 try:

@@ -5,7 +5,8 @@ The files, by the process that they run in:
     the grader       parent, client, connection, fork, folder, clock, outputs, doctor
     the supervisor   supervisor, usage, calls, refusals: small; enforces limits and cleans up
     the warm parent  warm: holds the imported libraries and forks a child for each notebook
-    a child          guards, paths, syscalls, private_tmp, then cells, shell, sender, standins
+    a child          guards, paths, syscalls, private_tmp, then cells, shell, sender,
+                     standins, figures
 """
 
 from gl.sandbox.client import Child, Sandbox

@@ -19,7 +19,7 @@ import IPython
 import msgspec
 
 from gl.assignment.records import Files, Json, Limits
-from gl.sandbox import folder, refusals, standins, wire
+from gl.sandbox import figures, folder, refusals, standins, wire
 from gl.sandbox.sender import Sender, Stream
 from gl.sandbox.shell import CELL_PREFIX, ZMQInteractiveShell
 from gl.sandbox.wire import Ask, Cell, Denial, Order, Place, Started
@@ -35,7 +35,8 @@ _WARM_UP = (
     "def (",
     "del math, f, x",
 )
-_FIGURE = "__import__('matplotlib.pyplot').pyplot.figure(figsize=(1, 1)).gca().plot([0], 'o');"
+_FIGURE = """__import__("matplotlib.pyplot").pyplot.plot([0], "o", label="$x^2$")
+__import__("matplotlib.pyplot").pyplot.legend();"""
 
 
 def serve(shell: ZMQInteractiveShell, descriptors: list[int], child: Started) -> None:
@@ -168,7 +169,8 @@ class Runner:
             failure = result.error_before_exec or result.error_in_exec
         if failure is not None and not any(failure is error for error in shell.errors):
             shell.errors.append(failure)
-        shell.events.trigger("post_execute")
+        with figures.cell_ending():
+            shell.events.trigger("post_execute")
         shell.events.trigger("post_run_cell", result)
 
     def _complete(self, running: Coroutine[Any, Any, Any], mentions_async: bool) -> Any:

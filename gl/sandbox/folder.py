@@ -86,7 +86,7 @@ def contents(order: Order) -> Files:
                     about = os.fstat(file.fileno())
                     fits = used + about.st_size <= order.disk_bytes  # a sparse file may not
                     if stat.S_ISREG(about.st_mode) and about.st_uid == owner and fits:
-                        found[os.path.relpath(f"{path}/{name}", home)] = file.read(about.st_size)
+                        found[f"{path}/{name}"[len(home) + 1 :]] = file.read(about.st_size)
                         used += about.st_size
     return found
 

@@ -4,6 +4,7 @@ import builtins
 import fnmatch
 import inspect
 import linecache
+import math
 import os
 import re
 import subprocess
@@ -18,6 +19,8 @@ from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import ExecutionResult
+from IPython.core.magic import needs_local_scope, no_var_expand
+from IPython.core.magics.execution import ExecutionMagics
 from traitlets import Type
 from traitlets.config import Config
 
@@ -30,6 +33,8 @@ CELL_PREFIX = "<ipython-input-"  # by which numba and others know a notebook's c
 _INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 _SCREEN_MAGICS = ("clear", "less", "man", "more")
 _FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
+# The most that each run of %timeit takes, where a kernel allows 2. A kept result must be steadier.
+_PRINTED_SECONDS, _KEPT_SECONDS = 0.005, 0.2
 _INSTALLING = re.compile(
     rf"\b({'|'.join(_INSTALLERS)}|apt|apt-get)[\d.]*\s+(-\S+\s+)*(install|uninstall|update|add)\b"
 )
@@ -168,6 +173,8 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
             shell.register_magic_function(shell.skip_install, magic_name=name)
         for name in _SCREEN_MAGICS:
             shell.register_magic_function(lambda line: None, magic_name=name)
+        shell.register_magic_function(_briefly(ExecutionMagics(shell)), "line_cell")
+        vars(shell.inspector)["pinfo"] = lambda *args, **options: None  # help goes to no output
         sys.breakpointhook = _refuse_debugger
         vars(inspect)["getsourcelines"] = shell._with_secret_lines(inspect.getsourcelines)
         return shell
@@ -273,6 +280,24 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
                     linecache.cache.pop(name, None)
 
         return getsourcelines
+
+
+def _briefly(magics: ExecutionMagics) -> Callable[..., Any]:
+    """`%timeit` with fewer loops, unless it is told how many."""
+
+    @no_var_expand
+    @needs_local_scope
+    def timeit(line: str = "", cell: str | None = None, local_ns: Any = None) -> Any:
+        options, statement = magics.parse_options(
+            line, "n:r:tcp:qov:", posix=False, strict=False, preserve_non_opts=True
+        )
+        if "n" not in options and (statement or cell):
+            most = _KEPT_SECONDS if options.keys() & {"o", "v"} else _PRINTED_SECONDS
+            once = magics.timeit(f"-q -o -n1 -r1 {statement}", cell, local_ns).best
+            line = f"-n{10 ** max(int(math.log10(most / max(once, 1e-6))), 0)} {line}"
+        return magics.timeit(line, cell, local_ns)
+
+    return timeit
 
 
 def _refuse_debugger(*args: object, **options: object) -> NoReturn:

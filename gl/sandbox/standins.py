@@ -12,13 +12,13 @@ import random
 import re
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from gl.sandbox import linux, wire
+from gl.sandbox import figures, linux, wire
 
 # At the left margin only: an import inside `try` or `if` asks whether this is Colab, and it is not.
 _NEEDS_COLAB = re.compile(r"^(from|import) [^#\n]*\bgoogle\b.*\bcolab\b", re.MULTILINE)
@@ -179,22 +179,26 @@ def _prepare_tqdm(module: Any) -> None:
     module.tqdm.monitor_interval = 0  # its thread would keep the notebook from being forked
 
 
+class _OwnModules(Mapping[str, ModuleType]):
+    """`sys.modules`, listing only what the notebook has added."""
+
+    def __getitem__(self, name: str) -> ModuleType:
+        return sys.modules[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(sys.modules.keys() - preloaded))
+
+    def __len__(self) -> int:
+        return len(sys.modules.keys() - preloaded)
+
+
 class _WithoutLibraries:
     """`sys` for %autoreload, which would look at thousands of read-only files before each cell."""
 
+    modules = _OwnModules()
+
     def __getattr__(self, name: str) -> object:
         return getattr(sys, name)
-
-    @property
-    def modules(self) -> dict[str, ModuleType]:
-        return _Modules(
-            {name: each for name, each in [*sys.modules.items()] if name not in preloaded}
-        )
-
-
-class _Modules(dict[str, ModuleType]):
-    def __missing__(self, name: str) -> ModuleType:
-        return sys.modules[name]
 
 
 def _prepare_autoreload(module: Any) -> None:
@@ -202,6 +206,7 @@ def _prepare_autoreload(module: Any) -> None:
 
 
 _LIBRARIES = {
+    "IPython.core.pylabtools": figures.prepare,
     "IPython.extensions.autoreload": _prepare_autoreload,
     "IPython.extensions.deduperreload.deduperreload": _prepare_autoreload,
     "tqdm.std": _prepare_tqdm,

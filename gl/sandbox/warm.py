@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # What a library imports only when first used, which would be once in every child.
 _LAZY_IMPORTS = {
     "gl.checks": ("gl.checks.serve",),
+    "IPython": ("IPython.core.magics.namespace", "IPython.core.magics.pylab"),
+    "pandas": ("pandas.io.formats.html", "pandas.io.formats.string"),
     "torch": ("torch._dynamo", "torch.profiler._cupti_monitor"),
     "numpy": ("numpy.random", "numpy.ma", "numpy.testing"),
     "networkx": ("numpy", "scipy.sparse"),

@@ -33,7 +33,7 @@ vstack column_stack cat astype float double long int bool float32 float64 int64 
 clone detach sum mean median std var min max argmin argmax argsort cumsum diff abs sign square power
 round clip clamp maximum minimum any all where nonzero unique bincount newaxis dot matmul outer
 einsum gather index_add index_select scatter_add relu sigmoid softmax linalg norm inv pinv solve
-lstsq det cond eig eigh eigvalsh svd qr matrix_power polynomial Polynomial coef nn Linear loc iloc
+solve_triangular cholesky lstsq det cond eig eigh eigvalsh svd qr matrix_power polynomial Polynomial coef nn Linear loc iloc
 columns dropna fillna isna sort_values value_counts head Graph DiGraph nodes edges neighbors degree
 add_node add_edge has_edge number_of_nodes number_of_edges to_numpy_array adjacency_matrix pyplot
 figure subplots plot scatter hist bar imshow matshow legend grid show title xlabel ylabel set_title
@@ -54,26 +54,34 @@ _MAY_BE_A_MAGIC = re.compile(r"\s*\w+ +[^\s=][^\n]*\s*")  # IPython lets one lin
 def cannot_sway(above: Iterable[Cell], test: str, brief: Brief) -> bool:
     """Whether the student's code in the cells `above` a test is harmless to it."""
     own: list[python.Statement] = []
-    given, tests = list(python.statements(test)), list(python.statements(test))
+    closed: set[str] = set()  # the instructor's names so far that the student's code may not touch
     for cell in above:
         origin, parts = cell.origin, python.statements(cell.source)
         if "ipynb" in cell.source:  # it may run another notebook of the student's
             return False
         if origin and not origin.solution and cell.source == origin.source:
-            given += parts
-            tests += parts if origin.is_test else ()
-        elif _is_harmless(cell.source):
+            closed |= _closed_by(cell.source, origin.is_test)
+        elif _is_harmless(cell.source) and all(closed.isdisjoint(_mentioned(p)) for p in parts):
             own += parts
         else:
             return False
+    closed |= _closed_by(test, True)
     prelude = [part for text in brief.prelude for part in python.statements(text)]
-    if python.ANYTHING in python.bound(given) or not all(p.imports or p.defines for p in prelude):
+    if python.ANYTHING in closed or not all(part.imports or part.defines for part in prelude):
         return False  # names of unknown power, or constants that an answer could alter
     relied_on = python.bound(prelude) | vars(builtins).keys()
     repeated = {part.key for part in prelude}
-    closed = {*_powerful_imports(given), *python.bound(p for p in tests if not p.imports)}
     shadows = any(part.binds & relied_on and part.key not in repeated for part in own)
-    return not shadows and all(closed.isdisjoint(_mentioned(part)) for part in own)
+    # A function that was defined earlier can read a later name once it is called.
+    return not shadows and all(closed.isdisjoint(part.uses) for part in own)
+
+
+@lru_cache(maxsize=2048)
+def _closed_by(source: str, is_test: bool) -> frozenset[str]:
+    """What one of the instructor's cells binds that is a test's own, or of unknown power."""
+    parts = python.statements(source)
+    tests_own = python.bound(part for part in parts if is_test and not part.imports)
+    return tests_own.union(_powerful_imports(parts), python.bound(parts) & {python.ANYTHING})
 
 
 def _mentioned(part: python.Statement) -> frozenset[str]:
@@ -119,7 +127,7 @@ def _is_module(name: str) -> bool:
     return bool(_LIBRARIES.fullmatch(library)) and all(map(_is_word, parts))
 
 
-def _powerful_imports(given: list[python.Statement]) -> Iterator[str]:
+def _powerful_imports(given: Iterable[python.Statement]) -> Iterator[str]:
     """The names that the instructor's cells import from any other module, such as `pytest`."""
     importing = (part for part in given if "import" in part.plain)
     for node in (node for part in importing for node in ast.walk(part.node)):

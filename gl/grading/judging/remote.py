@@ -49,12 +49,21 @@ class Link:
         self.compared = self.computed = False  # whether an object's own methods were asked to
         self._exchange, self._objects = exchange, objects
         self._generators = values.Generators()
+        self._looked_up: dict[str, Any] = {}
+        self._outdated: set[str] = set()
         self._stand_ins: dict[int, Remote] = {}
         self._classes: dict[object, type[Remote]] = {}
 
     def end(self, reason: str) -> Ended:
         self.ended = self.ended or reason
         return Ended(reason)
+
+    def look_up(self, name: str) -> Any:
+        """The value of one of the notebook's names. It crosses again only if it may have changed."""
+        if name in self._outdated or name not in self._looked_up:
+            self._outdated.discard(name)
+            self._looked_up[name] = self.call(serve.look_up, name)
+        return self._looked_up[name]
 
     def call(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         """Call a function over there, with the same effects as here."""
@@ -67,7 +76,9 @@ class Link:
         reply = self._exchange(request)
         given = dict(enumerate(arguments)) | options
         try:
-            result, raised, changed, same, printed, news = values.load(reply, self._stand_in)
+            parts = values.load(reply, self._stand_in)
+            result, raised, changed, same, printed, news, outdated = parts
+            self._outdated.update(outdated)
             self._generators.take(news)
             for key, value in changed.items():
                 _update(given[key], value)

@@ -12,6 +12,7 @@ from typing import Any
 from gl.grading.judging import values
 
 LONGEST_PRINT = 1 << 20
+LARGEST_WATCHED = 4096  # bytes of a value that is looked at again after each request
 _UNCHANGING = (bool, int, float, complex, str, bytes, type(None))
 
 
@@ -21,11 +22,23 @@ class _Visit:
     def __init__(self, namespace: dict[str, Any], flatten: bool) -> None:
         self.namespace, self.flatten = namespace, flatten
         self.kept: dict[int, Any] = {}
+        self.looked_up: dict[str, bytes] = {}  # by name, the data that the judge remembers
         self.generators = values.Generators()
         self._described: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {}
 
     def dump(self, value: Any) -> bytes:
         return values.dump(value, self._keep, self.flatten)
+
+    def outdated(self) -> list[str]:
+        """The names that the judge must look up again, since their values may have changed."""
+        names = [
+            name
+            for name, before in self.looked_up.items()
+            if len(before) > LARGEST_WATCHED or self.dump(self.namespace.get(name, self)) != before
+        ]
+        for name in names:
+            del self.looked_up[name]
+        return names
 
     def _keep(self, value: Any) -> values.Description:
         self.kept[id(value)] = value
@@ -71,7 +84,8 @@ def respond(namespace: dict[str, Any], request: bytes) -> bytes:
     changed = {key: given[key] for key in before if _visit.dump(given[key]) != before[key]}
     same = next((key for key in before if given[key] is result), None)
     text = printed.getvalue()[:LONGEST_PRINT]
-    return _visit.dump((result, raised, changed, same, text, _visit.generators.news()))
+    news = _visit.generators.news()
+    return _visit.dump((result, raised, changed, same, text, news, _visit.outdated()))
 
 
 def _describe(kind: type) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -93,7 +107,10 @@ def begin(imports: tuple[str, ...], forged: tuple[str, ...], *, flatten: bool) -
 
 
 def look_up(name: str) -> Any:
-    return eval(name, _visit.namespace)
+    value = eval(name, _visit.namespace)
+    if not callable(value):
+        _visit.looked_up[name] = _visit.dump(value)
+    return value
 
 
 def kept(number: int) -> Any:

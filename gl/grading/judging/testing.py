@@ -107,7 +107,6 @@ class _Names(dict[str, Any]):
         self.used = False  # whether the test has needed anything of the student's
         self._link = link
         self._known: frozenset[str] = frozenset()
-        self._callables: dict[str, Any] = {}
 
     def begin(self, namespace: dict[str, Any], theirs: list[str]) -> None:
         self._known = frozenset(theirs)
@@ -119,12 +118,7 @@ class _Names(dict[str, Any]):
         if name not in self._known:
             raise KeyError(name)
         self.used = True
-        if name in self._callables:
-            return self._callables[name]
-        value = self._link.call(serve.look_up, name)  # anew, since a call may have changed it
-        if callable(value):
-            self._callables[name] = value
-        return value
+        return self._link.look_up(name)
 
 
 class _Globals(Mapping[str, Any]):

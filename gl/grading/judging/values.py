@@ -52,22 +52,27 @@ def full_name(named: Any) -> str:
 
 def dump(value: Any, keep: Callable[[Any], Description] | None, flatten: bool = False) -> bytes:
     """`keep` takes each object that is not data. `flatten` makes data of it where it can."""
-
-    class Pickler(pickle.Pickler):
-        def reducer_override(self, part: Any) -> Any:
-            if is_data(part) and not (keep and _is_mixed_table(part)):
-                return NotImplemented
-            if full_name(type(part)) in ("torch.Tensor", "torch.nn.parameter.Parameter"):
-                with suppress(TypeError, RuntimeError):  # NumPy lacks its layout or its dtype
-                    return _tensor, (part.numpy(force=True), part.requires_grad)
-            if flatten and (flat := _flattened(part)) is not part:
-                return _same, (flat,)
-            if not keep:
-                raise pickle.PicklingError("not data")
-            return _kept, keep(part)
-
-    Pickler(file := io.BytesIO(), 5).dump(value)
+    pickler = _Pickler(file := io.BytesIO(), 5)
+    pickler.keep, pickler.flatten = keep, flatten
+    pickler.dump(value)
     return file.getvalue()
+
+
+class _Pickler(pickle.Pickler):
+    keep: Callable[[Any], Description] | None
+    flatten: bool
+
+    def reducer_override(self, part: Any) -> Any:
+        if is_data(part) and not (self.keep and _is_mixed_table(part)):
+            return NotImplemented
+        if full_name(type(part)) in ("torch.Tensor", "torch.nn.parameter.Parameter"):
+            with suppress(TypeError, RuntimeError):  # NumPy lacks its layout or its dtype
+                return _tensor, (part.numpy(force=True), part.requires_grad)
+        if self.flatten and (flat := _flattened(part)) is not part:
+            return _same, (flat,)
+        if not self.keep:
+            raise pickle.PicklingError("not data")
+        return _kept, self.keep(part)
 
 
 def load(message: bytes, stand_in: Callable[..., Any]) -> Any:
