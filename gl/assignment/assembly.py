@@ -25,8 +25,6 @@ from gl.assignment.records import (
 from gl.assignment.source import Versions
 from gl.errors import Refusal
 
-JUDGE_MODULES = ("gl.checks.serve",)
-
 
 def assemble(
     course: Course, name: str, notebooks: list[Versions], files: Files, converted: Converted
@@ -64,8 +62,7 @@ def _imports(nb: SourceNotebook, worked: tuple[WorkedCell, ...], files: Files) -
     code = "\n".join(
         full.source for cell, full in zip(nb.cells, worked, strict=True) if cell.is_run
     )
-    names = supporting.libraries(code, nb.name, files)
-    return names.union(JUDGE_MODULES if any(cell.judged for cell in nb.cells) else ())
+    return imports.libraries(code, nb.name, files)
 
 
 def _handed_out(nb: Versions, cells: list[NotebookNode], python: str) -> bytes:

@@ -4,9 +4,11 @@ import ast
 import importlib.util
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
+
+from gl.assignment.records import Files
 
 # Statement by statement, since a cell with a magic in it is not Python.
 _STATEMENT = re.compile(r"(?:^|;)[ \t]*((?:from +[\w.]+ +)?import +(?:\([^)]*\)|[^\n#;]+))", re.M)
@@ -54,6 +56,30 @@ def local(source: str, files: Collection[str], folder: str = ".") -> set[str]:
     return {file for file in files if file in near or f"/{file}".endswith(endings)}
 
 
+def reached(code: str, notebook: str, files: Files) -> set[str]:
+    """The modules among `files` that a cell imports, directly or through each other."""
+    modules = [path for path in files if path.endswith(".py")]
+    folder = posixpath.dirname(notebook) or "."
+
+    def imported_by(path: str) -> set[str]:
+        places = (folder, posixpath.dirname(path) or ".")
+        return set().union(*(local(text(files[path]), modules, p) for p in places))
+
+    return _reach(local(code, modules, folder), imported_by)
+
+
+def libraries(code: str, notebook: str, files: Files) -> set[str]:
+    """The dotted names that a cell imports from outside `files`, itself or through modules."""
+    modules = reached(code, notebook, files)
+    own = {part.removesuffix(".py") for path in modules for part in path.split("/")}
+    texts = [code, *(text(files[path]) for path in modules)]
+    return {n for each in texts for n in named(each) if n.split(".")[0] not in own}
+
+
+def text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
 def installed(names: Iterable[str], files: Iterable[str]) -> tuple[str, ...]:
     """Those of `names` that are installed modules, and that none of `files` stands in for."""
     own = {path.removesuffix("/__init__.py").removesuffix(".py") for path in files}
@@ -68,3 +94,11 @@ def _is_module(name: str) -> bool:
         folders = list(spec.submodule_search_locations or ()) if spec else []
         spec = PathFinder.find_spec(part, folders)
     return spec is not None and spec.origin is not None
+
+
+def _reach(start: set[str], following: Callable[[str], set[str]]) -> set[str]:
+    found, pending = set(), set(start)
+    while pending:
+        found.add(path := pending.pop())
+        pending |= following(path) - found
+    return found

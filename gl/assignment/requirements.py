@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 import gl
-from gl.assignment import imports, supporting
+from gl.assignment import imports
 from gl.assignment.records import Assignment, Files
 from gl.errors import Refusal
 
@@ -69,7 +69,7 @@ def of_assignment(made: Assignment, lessons: bool) -> set[str]:
 
 def of_code(code: str, notebook: str = "", files: Files | None = None) -> set[str]:
     """The top-level modules, other than Python's own, that `code` and its `files` import."""
-    names = supporting.libraries(code, notebook, files or {})
+    names = imports.libraries(code, notebook, files or {})
     if re.search(r"^%(matplotlib|pylab)\b", code, re.MULTILINE):
         names.add("matplotlib")
     called = set(re.findall(r"\.([a-zA-Z]\w*)", " ".join([code, *names])))

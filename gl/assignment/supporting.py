@@ -3,7 +3,7 @@
 import fnmatch
 import io
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from nbformat.v4 import new_code_cell
 from nbgrader.preprocessors import ClearSolutions
@@ -25,31 +25,11 @@ def editable(course: Course, assignment: str) -> list[str]:
     return [posixpath.normpath(path) for path in listed]
 
 
-def imported(code: str, notebook: str, files: Files) -> set[str]:
-    """The modules among `files` that a cell imports, directly or through each other."""
-    modules = [path for path in files if path.endswith(".py")]
-    folder = posixpath.dirname(notebook) or "."
-
-    def imported_by(path: str) -> set[str]:
-        places = (folder, posixpath.dirname(path) or ".")
-        return set().union(*(imports.local(text(files[path]), modules, p) for p in places))
-
-    return _reach(imports.local(code, modules, folder), imported_by)
-
-
-def libraries(code: str, notebook: str, files: Files) -> set[str]:
-    """The dotted names that a cell imports from outside `files`, itself or through modules."""
-    modules = imported(code, notebook, files)
-    own = {part.removesuffix(".py") for path in modules for part in path.split("/")}
-    texts = [code, *(text(files[path]) for path in modules)]
-    return {n for each in texts for n in imports.named(each) if n.split(".")[0] not in own}
-
-
 def stubs(course: Course, notebooks: list[Versions], files: Files) -> Files:
     """The students' version of each imported module that has solution regions."""
     answers = source.regions(course)[0]
     clear = ClearSolutions(config=course.config, enforce_metadata=False)
-    used = set().union(*(imported(_code(nb), nb.name, files) for nb in notebooks))
+    used = set().union(*(imports.reached(_code(nb), nb.name, files) for nb in notebooks))
     made = {}
     for path in sorted(path for path in used if answers.begin.encode() in files[path]):
         code = module_text(files[path])
@@ -97,10 +77,6 @@ def module_text(data: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", "surrogateescape").read()
 
 
-def text(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
-
-
 def _public(course: Course, notebooks: list[Versions], files: Files) -> set[str]:
     """The files that a student's own run needs, or that they are told of."""
     found: set[str] = set()
@@ -113,24 +89,16 @@ def _public(course: Course, notebooks: list[Versions], files: Files) -> set[str]
                 found |= mentions.in_text(shown, files)
     for path in files:
         if posixpath.basename(path).upper().startswith("README") and path.endswith(_PROSE):
-            found |= mentions.in_text(text(files[path]), files)
+            found |= mentions.in_text(imports.text(files[path]), files)
     return found
 
 
 def _used(code: str, notebook: str, files: Files) -> set[str]:
     """The files that a cell refers to, itself or through the modules that it imports."""
-    modules = imported(code, notebook, files)
-    texts = [code, *(text(files[path]) for path in modules)]
+    modules = imports.reached(code, notebook, files)
+    texts = [code, *(imports.text(files[path]) for path in modules)]
     return modules.union(*(mentions.in_code(each, files) for each in texts))
 
 
 def _code(nb: Versions) -> str:
     return "\n".join(cell.source for cell in nb.worked.cells if cell.cell_type == "code")
-
-
-def _reach(start: set[str], following: Callable[[str], set[str]]) -> set[str]:
-    found, pending = set(), set(start)
-    while pending:
-        found.add(path := pending.pop())
-        pending |= following(path) - found
-    return found

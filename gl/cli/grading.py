@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,19 +35,24 @@ def grade(
 
     The results go to autograded/ and the gradebook. Manual marks and comments are kept.
     """
-    from gl.assignment import config
-    from gl.staff import batch, summary
+    from gl.grading.head_start import head_start
 
-    outcome = batch.grade(
-        config.load(),
-        assignment,
-        students=students,
-        force=force,
-        processes=jobs,
-        scheduler=scheduler,
-        confined=not unconfined,
-        progress=terminal.progress,
-    )
+    is_usual = not (scheduler or unconfined)
+    with head_start(Path.cwd(), assignment, force=force) if is_usual else nullcontext() as started:
+        from gl.assignment import config
+        from gl.staff import batch, summary
+
+        outcome = batch.grade(
+            config.load(),
+            assignment,
+            students=students,
+            force=force,
+            processes=jobs,
+            scheduler=scheduler,
+            confined=not unconfined,
+            started=started,
+            progress=terminal.progress,
+        )
     click.echo("\n".join(summary.of_run(outcome)))
     return int(any(map(summary.needs_a_person, outcome.standings)))
 

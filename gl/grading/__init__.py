@@ -14,6 +14,6 @@ One submission passes through these in order:
     inert         makes the student's cells harmless to show, with `html` and `markdown`
     explain/      once the scores are fixed: a small call that shows why a plain test failed
 
-`records` defines what they give. The gradebook also uses `deadlines`, for what late work loses,
-and `software`, to tell when an upgrade calls for a regrade.
+`records` defines what they give, and `head_start` begins a pool's imports early. The gradebook also
+uses `deadlines`, for what late work loses, and `software`, to tell when to regrade.
 """

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from gl.assignment.records import Plan
 from gl.errors import Refusal
 from gl.grading import software
-from gl.grading.pool import Confinement, Pool, WorkerLost
+from gl.grading.pool import Confinement, Needs, Pool, Servers, WorkerLost
 
 try:
     import distributed
@@ -76,7 +76,8 @@ class _PoolPlugin(distributed.WorkerPlugin):
         if differing := [name for name in self.expected if found.get(name) != self.expected[name]]:
             listed = (f"{n} {found.get(n, 'missing')} for {self.expected[n]}" for n in differing)
             raise Refusal(f"worker {worker.address} has {', '.join(listed)}; install the same.")
-        self.pool = Pool(self.plan, self.home, self.confinement, worker.state.nthreads)
+        servers = Servers(Needs.of_plan(self.plan), self.confinement)
+        self.pool = Pool(self.plan, self.home, servers, worker.state.nthreads)
 
     def teardown(self, worker: distributed.Worker) -> None:
         if self.pool:

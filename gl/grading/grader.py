@@ -20,7 +20,7 @@ from gl.assignment.config import Course
 from gl.assignment.records import Assignment, Plan
 from gl.errors import Refusal
 from gl.grading.explain.explainer import Explainer
-from gl.grading.pool import Backend, Confinement, Pool, WorkerLost
+from gl.grading.pool import Backend, Confinement, Needs, Pool, Servers, WorkerLost
 from gl.grading.records import Rehearsal, Report
 from gl.grading.rehearsal import Records, problems, rehearse
 from gl.grading.student import fault, grade_student
@@ -67,6 +67,7 @@ class Grader:
     Without a `course` it has no model answers, and grades by the `rehearsal` that it is given.
     `processes` is the number of cores that a class uses. `scheduler` is the address of a Dask
     cluster to work on. If this process is root, students' code runs as `user`.
+    Servers that are `started` already are used for the first plan, if they suit it.
     """
 
     def __init__(
@@ -79,9 +80,10 @@ class Grader:
         private: Iterable[Path] = (),
         user: str | None = None,
         rehearsal: Rehearsal | None = None,
+        started: Servers | None = None,
     ) -> None:
         hidden = (*(course.private if course else ()), *private)
-        self._course, self._scheduler = course, scheduler
+        self._course, self._scheduler, self._started = course, scheduler, started
         self._given = rehearsal or Rehearsal()
         self._confinement = Confinement(confined, tuple(map(str, hidden)), user)
         self._cores = processes or _cores()
@@ -215,10 +217,18 @@ class Grader:
 
     def _start(self, plan: Plan) -> Backend:
         if not self._scheduler:
-            return Pool(plan, self._home(plan), self._confinement, self._cores)
+            return Pool(plan, self._home(plan), self._servers(Needs.of_plan(plan)), self._cores)
         from gl.grading.cluster import Cluster  # Dask is optional
 
         return Cluster(plan, self._home(plan), self._confinement, self._scheduler)
+
+    def _servers(self, needs: Needs) -> Servers:
+        started, self._started = self._started, None
+        if started and (started.needs, started.confinement) == (needs, self._confinement):
+            return started
+        if started:
+            started.close()
+        return Servers(needs, self._confinement)
 
 
 def rehearse_anywhere(course: Course, source: Assignment) -> Rehearsal:

@@ -5,11 +5,13 @@ process that has imported the plan's libraries, and forks a confined child for e
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -17,9 +19,10 @@ from typing import Protocol, TypeVar
 
 import gl
 from gl.assignment.records import Plan
-from gl.grading.judging.judge import JUDGE
+from gl.grading.judging.records import JUDGE
 from gl.grading.sharing.records import SHARING
 from gl.sandbox import WarmParent
+from gl.sandbox.client import CHECKS
 from gl.sandbox.parent import ONE_THREAD
 
 T = TypeVar("T")
@@ -37,6 +40,28 @@ class Confinement:
     confined: bool
     private: tuple[str, ...]
     user: str | None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The modules that are imported once: for all children, and for all workers."""
+
+    children: tuple[str, ...]
+    workers: tuple[str, ...]
+    python: str = ""  # the children's, if it is not ours
+
+    @classmethod
+    def of(cls, modules: Sequence[str], judged_tests: Sequence[str], python: str = "") -> "Needs":
+        """For notebooks that import `modules`."""
+        if not judged_tests:
+            return cls((*modules, SHARING, JUDGE), (), python)
+        used = (module for module in modules if any(module in test for test in judged_tests))
+        return cls((*modules, SHARING, JUDGE, CHECKS), ("gl.checks.assess", *used), python)
+
+    @classmethod
+    def of_plan(cls, plan: Plan) -> "Needs":
+        tests = [cell.source for nb in plan.notebooks for cell in nb.cells if cell.judged]
+        return cls.of(plan.modules, tests, plan.python)
 
 
 class WorkerLost(Exception):
@@ -57,28 +82,47 @@ class Backend(Protocol):
         """End its processes. Tasks under way raise WorkerLost."""
 
 
-class Pool:
-    """Each task gets an idle worker, or else a new one, forked from a server."""
+class Servers:
+    """The two processes that import libraries and then only fork: for children, and for workers."""
 
-    def __init__(self, plan: Plan, home: str, confinement: Confinement, slots: int) -> None:
-        self.slots = slots
-        self._plan, self._home = plan, home
-        self._parent = WarmParent(
-            (*plan.modules, *_sandbox_modules(plan)), python=plan.python, **asdict(confinement)
-        )
-        self._idle: list[Connection] = []
-        self._lock = threading.Lock()
+    def __init__(self, needs: Needs, confinement: Confinement) -> None:
+        self.needs, self.confinement = needs, confinement
+        self.parent = WarmParent(needs.children, python=needs.python, **asdict(confinement))
         self._orders, theirs = socket.socketpair()
         with theirs:
             arguments = [str(Path(gl.__file__).parents[1]), str(theirs.fileno())]
             self._server = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, *arguments, *_judge_modules(plan)],
+                [sys.executable, "-P", "-c", _BOOT, *arguments, *needs.workers],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | ONE_THREAD,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is the caller's to handle
             )
+
+    def new_worker(self) -> Connection:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._orders, [b"."], [theirs.fileno()])
+        return Connection(ours.detach())
+
+    def close(self) -> None:
+        self._orders.close()  # on which the server ends, with all its workers
+        if self._server.returncode is None:  # but not while it is still importing
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._server.pid, signal.SIGKILL)
+        self.parent.close()
+        self._server.wait()
+
+
+class Pool:
+    """Each task gets an idle worker, or else a new one."""
+
+    def __init__(self, plan: Plan, home: str, servers: Servers, slots: int) -> None:
+        self.slots = slots
+        self._plan, self._home, self._servers = plan, home, servers
+        self._idle: list[Connection] = []
+        self._lock = threading.Lock()
 
     def run(self, task: Callable[..., T], *arguments: object) -> T:
         try:
@@ -94,29 +138,10 @@ class Pool:
         return result
 
     def _new_worker(self) -> Connection:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self._orders, [b"."], [theirs.fileno()])
-        worker = Connection(ours.detach())
-        worker.send((self._parent.address, self._plan, self._home))
+        worker = self._servers.new_worker()
+        worker.send((self._servers.parent.address, self._plan, self._home))
         return worker
 
     def close(self) -> None:
-        self._orders.close()  # on which the server ends, with all its workers
-        self._parent.close()
-        self._server.wait()
+        self._servers.close()
         self._idle.clear()
-
-
-def _sandbox_modules(plan: Plan) -> tuple[str, ...]:
-    """Our own modules that the warm parent imports: for `sharing`, and for `judging`."""
-    cells = (cell for notebook in plan.notebooks for cell in notebook.cells)
-    has_plain_tests = any(cell.is_test and not cell.judged for cell in cells)
-    return (SHARING, JUDGE) if has_plain_tests else (SHARING,)
-
-
-def _judge_modules(plan: Plan) -> list[str]:
-    """What judged tests import. The server does so once, for all its workers."""
-    tests = "\n".join(c.source for nb in plan.notebooks for c in nb.cells if c.judged)
-    used = [module for module in plan.modules if module in tests]
-    return ["gl.checks.assess", *used] if tests else []

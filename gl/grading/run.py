@@ -128,50 +128,57 @@ class NotebookRun:
         setting = setting_of(self.plan, self.rehearsed, self.found.source.name, origin)
         if origin.judged:
             return self._judged_test(position, origin, setting)
-        if self._needs_judge(position, origin, setting.rehearsed.brief):
-            return self._confirmed_test(origin, setting)
+        if brief := setting.rehearsed.brief:
+            if self._rehearsing:
+                return self._tried_test(origin, setting, brief)
+            if self._needs_judge(position, origin, brief):
+                return self._confirmed_test(origin, setting, brief)
         return execute(self.scored, origin, cell.source, setting=setting)
 
-    def _needs_judge(self, position: int, test: SourceCell, brief: Brief | None) -> bool:
-        if not brief or self._rehearsing:
-            return bool(brief)
+    def _needs_judge(self, position: int, test: SourceCell, brief: Brief) -> bool:
         if not test.points or self._has_own_modules:
             return bool(test.points)
         above = (cell for earlier, cell in self.cells.items() if earlier < position)
         return not harmless.cannot_sway(above, test.source, brief)
 
-    def _confirmed_test(self, test: SourceCell, setting: Setting) -> Ran:
-        """A plain test, run first in the judge, before the student's process has seen its text."""
-        brief, limit = setting.rehearsed.brief, seconds_for(self.scored, test)
-        assert brief
+    def _tried_test(self, test: SourceCell, setting: Setting, brief: Brief) -> Ran:
+        """In the rehearsal, a plain test runs in the judge first, also with a forged answer."""
+        limit, forged = seconds_for(self.scored, test), None
+        with self.scored.aside():
+            ruling = self._judge.run(JudgeOrder(test.source, brief), self.scored, limit)
+            if brief.answers and not ruling.problem:
+                order = JudgeOrder(test.source, brief, forged=brief.answers)
+                forged = self._judge.run(order, self.scored, limit)
+        self.scored.take_refusals()
+        ran = execute(self.scored, test, test.source, setting=setting)
+        return replace(ran, ruling=ruling, forged=forged)
 
-        def confirms(ruling: Ruling) -> bool:
+    def _confirmed_test(self, test: SourceCell, setting: Setting, brief: Brief) -> Ran:
+        """A plain test, run first in the judge, before the student's process has seen its text."""
+        limit = seconds_for(self.scored, test)
+
+        def in_judge(session: Session, seconds: float, *, flatten: bool = False) -> Ruling:
+            with session.aside():
+                return self._judge.run(JudgeOrder(test.source, brief, flatten), session, seconds)
+
+        def confirms(ruling: Ruling, ran: Ran) -> bool:
             outputs, ignored = judge.outputs(ruling), setting.ignored_stderr
             score = scoring.score(outputs, test.points, setting.rehearsed, ignored)
             return score >= (ran.score or 0) - scoring.ROUNDING
 
-        hurried = limit if self._rehearsing else min(limit, 0.5 + PATIENCE * brief.seconds)
-        with self.scored.aside():
-            order = JudgeOrder(test.source, brief, flatten=False)
-            ruling = self._judge.run(order, self.scored, hurried)
-        forged = None
-        if self._rehearsing and not ruling.problem and brief.answers:
-            with self.scored.aside():
-                order = JudgeOrder(test.source, brief, False, forged=brief.answers)
-                forged = self._judge.run(order, self.scored, limit)
+        ruling = in_judge(self.scored, min(limit, 0.5 + PATIENCE * brief.seconds))
         self.scored.take_refusals()
         with self.scored.copy() as before:
             ran = execute(self.scored, test, test.source, setting=setting)
-            # The first attempt was a hurried one, and took every object for what it is.
-            attempts = [] if self._rehearsing else [True] if ruling.lied else [True, False]
-            for flatten in attempts:
-                if not confirms(ruling):
-                    with before.aside():
-                        again = self._judge.run(
-                            JudgeOrder(test.source, brief, flatten), before, 2 * limit
-                        )
-                    ruling = again if confirms(again) or not ruling.lied else ruling
-        return replace(ran, ruling=ruling, disputed=not confirms(ruling), forged=forged)
+            # That attempt was hurried, and took each object for what it is. An honest answer may
+            # need more time, or to be taken for the data that it amounts to.
+            for flatten in (True,) if ruling.lied else (True, False):
+                if confirms(ruling, ran):
+                    break
+                again = in_judge(before, 2 * limit, flatten=flatten)
+                if confirms(again, ran) or not ruling.lied:  # a lie is the better reason to give
+                    ruling = again
+        return replace(ran, ruling=ruling, disputed=not confirms(ruling, ran))
 
     def _judged_test(self, position: int, origin: SourceCell, setting: Setting) -> Ran:
         """A `gl.checks` test. A case that feedback shows is run `afresh`, in the public run."""
@@ -260,14 +267,16 @@ def _is_run(cell: Cell) -> bool:
 
 
 def _shows(cell: Cell, ran: Ran) -> bool:
-    """Whether a cell needs public outputs. A hidden test does if it lost points."""
+    """Whether a cell needs public outputs. A hidden test does if an attempt lost points."""
     origin = cell.origin
     if not ran.tainted or (origin and origin.judged):
         return False
     if origin and origin.is_test and ran.stop:
         return False
     if origin and origin.is_test and origin.is_hidden:
-        return bool(python.statements(origin.released)) and (ran.score or 0) < origin.points
+        is_attempt = (ran.error or {}).get("ename") != "NotImplementedError"
+        lost = (ran.score or 0) < origin.points
+        return lost and is_attempt and bool(python.statements(origin.released))
     return True
 
 

@@ -35,8 +35,14 @@ _WARM_UP = (
     "def (",
     "del math, f, x",
 )
-_FIGURE = """__import__("matplotlib.pyplot").pyplot.plot([0], "o", label="$x^2$")
-__import__("matplotlib.pyplot").pyplot.legend();"""
+# By the library that has to be loaded. None draws a random number, or leaves a name or a setting.
+_FIRST_USES = {
+    "matplotlib.pyplot": "lib.plot([0], 'o', label='$x^2$'), lib.legend()",
+    "networkx": """graph = lib.from_numpy_array(lib.to_numpy_array(lib.cycle_graph(3)))
+lib.laplacian_matrix(graph), lib.normalized_laplacian_matrix(graph), lib.path_graph(2)
+lib.is_connected(graph), lib.convert_node_labels_to_integers(graph), graph.degree(0)""",
+    "torch": "(lib.ones(2, 2) @ lib.eye(2) + lib.tensor([1.0])).relu().sum().numpy()",
+}
 
 
 def serve(shell: ZMQInteractiveShell, descriptors: list[int], child: Started) -> None:
@@ -64,7 +70,12 @@ def warm_up(shell: ZMQInteractiveShell) -> None:
     with ours, theirs:
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 17)
         runner = Runner(shell, Sender(ours, Limits()), Order(Limits(), Place(), 0, False))
-        for source in (*_WARM_UP, _FIGURE if "matplotlib.pyplot" in sys.modules else ""):
+        uses = (
+            f"exec({code!r}, dict(lib=__import__('sys').modules[{name!r}]))"
+            for name, code in _FIRST_USES.items()
+            if name in sys.modules
+        )
+        for source in (*_WARM_UP, *uses):
             runner.handle(wire.RUN, msgspec.msgpack.encode(Cell(source, True, {})))
             theirs.recv(wire.MB)
     shell.compiled, shell.skipped_install = 0, False

@@ -179,5 +179,6 @@ def _environment(folder: str, python: str) -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "CUDA_VISIBLE_DEVICES": "",
         "PIP_NO_INDEX": "1",
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # large pages, which are quicker to fork
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # or macOS aborts forked children
     }

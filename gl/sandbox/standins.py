@@ -6,6 +6,7 @@ None of this protects anything: student code that undoes it meets the kernel's r
 import ctypes
 import functools
 import importlib.util
+import inspect
 import mmap
 import os
 import random
@@ -15,6 +16,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -24,6 +26,7 @@ from gl.sandbox import figures, linux, wire
 _NEEDS_COLAB = re.compile(r"^(from|import) [^#\n]*\bgoogle\b.*\bcolab\b", re.MULTILINE)
 _COLAB_MODULES = ("", ".drive", ".files", ".output", ".auth", ".patches", ".data_table")
 _SEMAPHORE_BYTES = 64
+_COMMON_LAYERS = ("GCNConv", "SAGEConv", "GATConv", "GINConv")
 
 _confined = False
 preloaded: set[str] = set()  # the modules of the warm parent
@@ -175,6 +178,14 @@ def _prepare_templates(module: Any) -> None:
     )
 
 
+def _prepare_layers(conv: Any) -> None:
+    """Read the source of the commonest layers once. PyG would in each child, for 10 ms a kind."""
+    known = {layer: inspect.getsource(layer) for layer in attrgetter(*_COMMON_LAYERS)(conv)}
+    inspector = sys.modules["torch_geometric.inspector"].Inspector
+    read = inspector.get_source
+    inspector.get_source = lambda self, cls=None: known.get(cls) or read(self, cls)
+
+
 def _prepare_tqdm(module: Any) -> None:
     module.tqdm.monitor_interval = 0  # its thread would keep the notebook from being forked
 
@@ -212,6 +223,7 @@ _LIBRARIES = {
     "tqdm.std": _prepare_tqdm,
     "numpy.random": _prepare_numpy,
     "torch": _prepare_torch,
+    "torch_geometric.nn.conv": _prepare_layers,
     "torch_geometric.template": _prepare_templates,
 }
 

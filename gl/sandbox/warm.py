@@ -87,7 +87,7 @@ def _warm_up(settings: Settings) -> ZMQInteractiveShell:
     # As in a Jupyter kernel, a file beside the notebook cannot hide the standard library.
     installed = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
     sys.path.insert(next(installed, len(sys.path)), "")
-    for name in ("XDG_CACHE_HOME", "TORCHINDUCTOR_CACHE_DIR"):
+    for name in ("XDG_CACHE_HOME", "GLIBC_TUNABLES", "TORCHINDUCTOR_CACHE_DIR"):
         os.environ.pop(name, None)
     return shell
 
@@ -124,6 +124,7 @@ def _be_child(
     for descriptor in listeners:
         os.close(descriptor)
     random.seed(0)  # a fork reseeds it
+    sys.dont_write_bytecode = True  # its folder is thrown away
     gc.enable()
     cells.serve(shell, list(to_grader), child)
 

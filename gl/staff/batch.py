@@ -11,6 +11,7 @@ from gl.gradebook import Gradebook
 from gl.gradebook.records import Standing
 from gl.gradebook.writer import Writer
 from gl.grading.grader import Grader
+from gl.grading.pool import Servers
 from gl.grading.records import Report
 from gl.intake import submitted
 from gl.intake.records import Job
@@ -38,6 +39,7 @@ def grade(
     processes: int | None = None,
     scheduler: str | None = None,
     confined: bool = True,
+    started: Servers | None = None,
     progress: Progress = lambda reports, label, total: reports,
 ) -> Outcome:
     """Grade what has changed since the last run, for everyone unless `students` are named."""
@@ -47,7 +49,9 @@ def grade(
     with book.lock():
         chosen = book.counting(plan, chosen)  # a group's work is graded once
         due = chosen if force else book.due(plan, chosen)
-        with Grader(course, processes=processes, scheduler=scheduler, confined=confined) as grader:
+        with Grader(
+            course, processes=processes, scheduler=scheduler, confined=confined, started=started
+        ) as grader:
             if due:
                 grader.warm_up(plan)
                 grader.rehearse(plan)  # a Refusal leaves the gradebook as it is

@@ -97,7 +97,7 @@ gl.graphs.anything()
     made = build(tmp_path, cell(code), answer("double", ANSWER), graded("t", JUDGED))
     assert made.notebooks[0].cells[2].judged
     assert set(made.modules) == {
-        *("gl", "gl.checks", "gl.checks.serve", "gl.graphs"),
+        *("gl", "gl.checks", "gl.graphs"),
         *("torch_geometric", "torch_geometric.nn"),
     }
 

@@ -33,7 +33,8 @@ vstack column_stack cat astype float double long int bool float32 float64 int64 
 clone detach sum mean median std var min max argmin argmax argsort cumsum diff abs sign square power
 round clip clamp maximum minimum any all where nonzero unique bincount newaxis dot matmul outer
 einsum gather index_add index_select scatter_add relu sigmoid softmax linalg norm inv pinv solve
-solve_triangular cholesky lstsq det cond eig eigh eigvalsh svd qr matrix_power polynomial Polynomial coef nn Linear loc iloc
+solve_triangular cholesky
+lstsq det cond eig eigh eigvalsh svd qr matrix_power polynomial Polynomial coef nn Linear loc iloc
 columns dropna fillna isna sort_values value_counts head Graph DiGraph nodes edges neighbors degree
 add_node add_edge has_edge number_of_nodes number_of_edges to_numpy_array adjacency_matrix pyplot
 figure subplots plot scatter hist bar imshow matshow legend grid show title xlabel ylabel set_title

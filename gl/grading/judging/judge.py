@@ -6,11 +6,19 @@ import msgspec
 
 from gl.assignment.records import Json, Plan
 from gl.grading import scoring
-from gl.grading.judging.records import FINISHED, GIVE_UP, REPLY, START, JudgeOrder, Ruling
+from gl.grading.judging.records import (
+    FINISHED,
+    GIVE_UP,
+    JUDGE,
+    REPLY,
+    START,
+    STUDENT,
+    JudgeOrder,
+    Ruling,
+)
 from gl.grading.session import Session
 from gl.sandbox import Place, Sandbox, Stopped
 
-JUDGE, STUDENT = "gl.grading.judging.testing", "gl.grading.judging.serve"
 MOST_CROSSINGS = 50_000
 
 

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+# The modules that answer the worker's requests, in the two processes.
+JUDGE, STUDENT = "gl.grading.judging.testing", "gl.grading.judging.serve"
 START, REPLY, GIVE_UP = b"s", b"r", b"x"  # to the judge
 QUESTION, FINISHED = b"?", b"="  # from the judge
 
@@ -20,7 +22,7 @@ class Brief(Struct, frozen=True, omit_defaults=True):
 class JudgeOrder(Struct, frozen=True):
     source: str
     brief: Brief
-    flatten: bool  # take each of the student's objects for the data that it amounts to
+    flatten: bool = False  # take each of the student's objects for the data that it amounts to
     forged: tuple[str, ...] = ()  # to try the test: names to replace by a thing that equals all
 
 

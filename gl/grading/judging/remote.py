@@ -59,7 +59,7 @@ class Link:
         return Ended(reason)
 
     def look_up(self, name: str) -> Any:
-        """The value of one of the notebook's names. It crosses again only if it may have changed."""
+        """The value of one of the notebook's names. It crosses again only after a change."""
         if name in self._outdated or name not in self._looked_up:
             self._outdated.discard(name)
             self._looked_up[name] = self.call(serve.look_up, name)
