@@ -29,7 +29,7 @@ def in_code(code: str, files: Collection[str]) -> set[str]:
     {'cases/1.json'}
     """
     found = in_text(code, files)
-    for pattern in set(_patterns(cells.parse(code))):
+    for pattern in set(_patterns(cells.parse(code))) if files else ():
         pattern = re.sub(r"^(\*?/|\.\.?/)+", "", pattern).rstrip("/")
         if _LITERAL.search(pattern) and len(pattern) < 256:
             for form in (pattern, f"{pattern}/*", f"*/{pattern}", f"*/{pattern}/*"):
