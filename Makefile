@@ -1,5 +1,6 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+unexport PYTHONDONTWRITEBYTECODE # or every command would compile gl again
 READY := .venv/.ready
 
 .PHONY: demo serve test test-slow lint lab bench release

@@ -84,7 +84,7 @@ class Statement:
         if self.defines or self.imports or isinstance(self.node, ast.Assert):
             return self.binds
         altered = (
-            _root_name(node.value.func if _calls_method(node) else node)  # type: ignore[attr-defined]
+            root_name(node.value.func if _calls_method(node) else node)  # type: ignore[attr-defined]
             for node in ast.walk(self.node)
             if _calls_method(node) or isinstance(getattr(node, "ctx", None), ast.Store)
         )
@@ -207,6 +207,13 @@ def statements_setting(
     return [parts[number] for number in sorted(chosen)]
 
 
+def root_name(node: ast.AST) -> str:
+    """The name that an expression such as `a.b[0].c` starts with, if any."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return getattr(node, "id", "")
+
+
 def clear_cache() -> None:
     """Free the syntax trees of the cells seen so far."""
     _statements.cache_clear()
@@ -272,9 +279,3 @@ def _calls_method(node: ast.AST) -> bool:
         case ast.Expr(value=ast.Call(func=ast.Attribute())):
             return True
     return False
-
-
-def _root_name(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return getattr(node, "id", "")

@@ -33,6 +33,7 @@ class Ran:
     shown: tuple[Json, ...] = ()  # what the student may see in place of tainted outputs
     ruling: Ruling | None = None  # of a plain test, in the judge
     disputed: bool = False  # the judge gave less than `score`
+    tricks: frozenset[str] = frozenset()  # the code's means to forge a test that has no judge
     forged: Ruling | None = None  # in the rehearsal: how a forged answer fares in the judge
 
     @property

@@ -171,13 +171,15 @@ class Grader:
 
     def run(self, plan: Plan, task: Callable[..., T], *arguments: object) -> T:
         """Call `task(sandbox, plan, *arguments)` in a worker. It must be a module's function."""
-        with self._using(plan) as warm, self._places:
-            for _ in range(TRIES - 1):
-                try:
-                    return warm.backend.run(task, *arguments)
-                except WorkerLost:
-                    continue
-            return warm.backend.run(task, *arguments)
+        with self._places:
+            for tried in range(1, TRIES):
+                with self._using(plan) as warm:
+                    try:
+                        return warm.backend.run(task, *arguments)
+                    except WorkerLost:
+                        warm.broken |= tried > 1  # twice is more than one worker's accident
+            with self._using(plan) as warm:
+                return warm.backend.run(task, *arguments)
 
     @contextmanager
     def _threads(self) -> Iterator[ThreadPoolExecutor]:

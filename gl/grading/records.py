@@ -62,6 +62,7 @@ class RehearsedTest(Struct, frozen=True, omit_defaults=True):
     complaints: frozenset[str] = frozenset()  # lines there that only a blank answer gets
     brief: Brief | None = None  # if it runs in the judge
     not_judged: str = ""  # or else why not
+    tricks: frozenset[str] = frozenset()  # of the model's own code, which are then nobody's fault
 
 
 class RehearsedNotebook(Struct, frozen=True, omit_defaults=True):

@@ -12,12 +12,12 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass, replace
 from functools import partial
 
-from gl.assignment import python
+from gl.assignment import imports, python
 from gl.assignment.records import Files, Json, Plan, SourceCell
 from gl.files import digest
 from gl.grading import scoring
 from gl.grading.execute import Line, Ran, Setting, execute, seconds_for
-from gl.grading.judging import harmless, judge
+from gl.grading.judging import harmless, judge, tricks
 from gl.grading.judging.judge import Judge
 from gl.grading.judging.records import Brief, JudgeOrder, Ruling
 from gl.grading.records import Rehearsal, RehearsedNotebook, RehearsedTest
@@ -67,7 +67,7 @@ class NotebookRun:
         self.folder, self._hands_on = folder, hands_on
         place = place_of(plan, rehearsal, found.source.name, folder.files)
         self.scored = Session(sandbox, folder.files, plan.limits, place)
-        self._has_own_modules = bool(place.students_files)
+        self._own_modules = [imports.text(folder.files[path]) for path in place.students_files]
         self._judge = Judge(sandbox, plan, place)
         self.ran: dict[int, Ran] = {}  # in the scored run, by position in the notebook
         self._public: Session | None = None  # from the first hidden test on
@@ -128,18 +128,26 @@ class NotebookRun:
         setting = setting_of(self.plan, self.rehearsed, self.found.source.name, origin)
         if origin.judged:
             return self._judged_test(position, origin, setting)
-        if brief := setting.rehearsed.brief:
-            if self._rehearsing:
-                return self._tried_test(origin, setting, brief)
-            if self._needs_judge(position, origin, brief):
-                return self._confirmed_test(origin, setting, brief)
+        if origin.is_test:
+            return self._plain_test(position, origin, setting)
         return execute(self.scored, origin, cell.source, setting=setting)
 
-    def _needs_judge(self, position: int, test: SourceCell, brief: Brief) -> bool:
-        if not test.points or self._has_own_modules:
-            return bool(test.points)
-        above = (cell for earlier, cell in self.cells.items() if earlier < position)
-        return not harmless.cannot_sway(above, test.source, brief)
+    def _plain_test(self, position: int, test: SourceCell, setting: Setting) -> Ran:
+        above = [cell for earlier, cell in self.cells.items() if earlier < position]
+        brief = setting.rehearsed.brief
+        if brief and self._rehearsing:
+            ran = self._tried_test(test, setting, brief)
+        elif brief and test.points and not self._is_harmless(above, test, brief):
+            ran = self._confirmed_test(test, setting, brief)
+        else:
+            ran = execute(self.scored, test, self.cells[position].source, setting=setting)
+        if self._rehearsing or (setting.rehearsed.not_judged and ran.score):
+            found = tricks.found(above, self._own_modules, test.source)
+            return replace(ran, tricks=found - setting.rehearsed.tricks)
+        return ran
+
+    def _is_harmless(self, above: list[Cell], test: SourceCell, brief: Brief) -> bool:
+        return not self._own_modules and harmless.cannot_sway(above, test.source, brief)
 
     def _tried_test(self, test: SourceCell, setting: Setting, brief: Brief) -> Ran:
         """In the rehearsal, a plain test runs in the judge first, also with a forged answer."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gl.assignment.records import Files, Plan
+from gl.errors import short_list
 from gl.grading import answers, graded, owners
 from gl.grading.execute import Ran
 from gl.grading.records import Grade, NotebookReport, Rehearsal, Report
@@ -77,6 +78,7 @@ def _grade(run: NotebookRun, files: Files) -> NotebookReport:
     found, results = run.found, run.results()
     flags = [*found.flags, *owners.flags(run.plan, found, results, files, run.rehearsed.refusals)]
     flags += [_dispute(found.cells[i], ran) for i, ran in results.items() if ran.disputed]
+    flags += _suspicions(found, results)
     if run.scored.out_of_time:
         seconds = run.plan.limits.notebook_seconds
         flags.append(f"It used up its {seconds:g} seconds, so not all of it ran.")
@@ -105,6 +107,13 @@ def _dispute(cell: Cell, ran: Ran) -> str:
         f"{cell.origin.grade_id} passes only where the student's code can sway it; "
         f"in the judge {ran.ruling.problem or 'it earns less'}."
     )
+
+
+def _suspicions(found: Found, results: dict[int, Ran]) -> Iterator[str]:
+    """A flag for each means of forging the tests that the judge could not confirm."""
+    for trick in sorted(set().union(*(ran.tricks for ran in results.values()))):
+        tests = (owners.cell_name(found.cells[i], i) for i in results if trick in results[i].tricks)
+        yield f"The code {trick}, which could be why it passes {short_list(tests)}."
 
 
 def _grades(found: Found, results: dict[int, Ran], pieces: tuple[Piece, ...]) -> Iterator[Grade]:

@@ -98,7 +98,6 @@ def test_after_its_processes_have_died_it_starts_new_ones(course, grader):
     for server in _servers():
         os.killpg(server.pid, 9)
         server.wait()
-    assert grader.grade(plain, job("plain")).notebooks[0].state == "fault"
     assert score(grader.grade(plain, job("plain"))) == 1
 
 

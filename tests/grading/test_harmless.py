@@ -71,3 +71,8 @@ def test_so_does_everybody_where_the_source_gives_such_means():
     assert not is_spared("f = abs", given="from helpers import *")
     assert not is_spared("f = abs", given="%run part1.ipynb")
     assert not is_spared("f = abs", prelude=("cases = [1, 2]",))
+
+
+def test_a_name_of_the_tests_may_be_used_before_the_test_has_set_it():
+    assert is_spared("for expected in range(3):\n    print(expected)\nf = abs")
+    assert not is_spared("expected = 0\nf = lambda x: expected")

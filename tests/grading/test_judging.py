@@ -57,6 +57,11 @@ FIT = {
         "",
     ),
     "given-class": ("f = lambda node: node.rest.v", "assert f(Node(1, Node(2))) == 2", NODE),
+    "changing": (
+        "log = []\ndef f(n): log.append(n)",
+        "assert log == []\nf(1)\nassert log == [1]\nf(2)\nassert log == [1, 2]",
+        "",
+    ),
     "callback": ("f = lambda g: g(2)", "assert f(lambda x: x**3) == 8", ""),
     "prints": (
         "def f(): print('hi')",

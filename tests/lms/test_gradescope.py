@@ -157,3 +157,4 @@ def test_an_unreadable_upload_is_said_to_be_ungraded_at_once(service):
     results = service.grade("not a notebook")
     assert "NOT GRADED" in results["output"]
     assert [test["name"] for test in shown(results, "visible")] == ["triangles: not graded"]
+    assert "For staff: this score is not final" in [t["name"] for t in shown(results, "hidden")]

@@ -27,6 +27,9 @@ def test_outputs_come_in_order_as_valid_nbformat(child):
     [
         ("import asyncio\nawait asyncio.sleep(0, 3)", 3),
         ("%%time\n4", 4),
+        ("runs = []\n%timeit -r2 runs.append(0)\n2 < len(runs) < 10_000", True),
+        ("runs = []\n%timeit -n3 -r2 runs.append(0)\nlen(runs)", 6),
+        ("def f(n):\n    t = %timeit -o -r3 n + 1\n    return t\nf(1).repeat", 3),
         ("x = !echo hi\nlist(x)", ["hi"]),
         ("for i in [1]:\n    %env A=b\nimport os\nos.environ['A']", "b"),
         ("  x = 5\n  x", 5),

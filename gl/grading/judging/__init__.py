@@ -10,7 +10,7 @@ A *judged* test, one written with gl.checks, does not come here: it runs in the 
 The files, by the process that they run in:
 
     the worker    briefs: what the judge takes from the source; judge: passes messages on
-                  harmless: which answers need no judge
+                  harmless: which answers need no judge; tricks: for tests that cannot go there
     the judge     testing: runs the test; remote: stand-ins for the student's objects
     the student   serve: does what is asked
     both of them  values: what crosses

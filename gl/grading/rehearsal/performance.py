@@ -97,9 +97,9 @@ def _test(
         complaints=scoring.error_lines(blank.outputs, plan.ignored_stderr) - usual,
     )
     if not scoring.score(model.outputs, cell.points or 1, reading, plan.ignored_stderr):
-        return RehearsedTest(not_judged="the model answer does not pass it")
+        return RehearsedTest(not_judged="the model answer does not pass it", tricks=model.tricks)
     if reason := guess.not_judged or _why_not_judged(plan, cell, reading, model, blank):
-        return replace(reading, not_judged=reason)
+        return replace(reading, not_judged=reason, tricks=model.tricks)
     assert guess.brief and model.ruling
     brief = replace(
         guess.brief,

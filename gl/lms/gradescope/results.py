@@ -34,7 +34,9 @@ def grade(plan: Plan, rehearsal: Rehearsal, job: Job, private: Path) -> Json:
     for number, notebook in enumerate(plan.notebooks):
         tests += _visible(notebook, visible.notebooks[number])
         tests += _hidden(notebook, full.notebooks[number])
-    if flags := [f"{nb.name}: {flag}" for nb in full.notebooks for flag in nb.flags]:
+    flags = [f"{nb.name}: {flag}" for nb in full.notebooks for flag in nb.flags]
+    flags += [nb.reason for nb in full.notebooks if nb.state != "graded"]
+    if flags:
         attention = _test("For staff: this score is not final", False, "\n".join(flags))
         tests.append(attention | {"visibility": "hidden"})
     notes = [note for notebook in visible.notebooks for note in _notes(notebook)]
