@@ -4,6 +4,7 @@ import copy
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 REPO = Path(__file__).parent.parent
@@ -111,3 +112,14 @@ def points_in(assignment):
             if c["metadata"].get("nbgrader", {}).get("grade"):
                 points[c["cell_type"]].append(c["metadata"]["nbgrader"]["points"])
     return points
+
+
+@contextmanager
+def serving(root, *options):
+    """`glkit serve`. Gives its process and the sign-in link that it prints."""
+    command = [BIN / "glkit", "serve", "--port", "0", *options]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stdout.readline().split()[-1]
+        finally:
+            server.kill()

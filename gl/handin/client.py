@@ -71,7 +71,7 @@ def _gather(paths: list[Path]) -> tuple[Path, dict[str, bytes]]:
 def _age(path: Path) -> str:
     seconds = max(time.time() - path.stat().st_mtime, 0)
     if seconds < 120:
-        return f"{seconds:.0f} seconds"
+        return f"{seconds:.0f} seconds" if seconds > 2 else "a moment"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
 
 

@@ -7,13 +7,16 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+import psutil
 import pytest
 
 from gl.assignment import config, plan
 from gl.grading.grader import Grader
+from gl.handin import client
 from gl.intake import submitted
 from gl.staff import init, synthetic
 from tests.support import BIN, REPO, glkit, grade_jobs
+from tests.web.term import Term
 
 
 @contextmanager
@@ -87,3 +90,18 @@ def test_a_worker_with_other_code_is_refused(tmp_path, scheduler, course):
         done = glkit("grade", init.EXAMPLE, "--scheduler", scheduler, cwd=course.root, expect=2)
     assert "has glkit" in done.stderr
     assert not (course.root / "autograded" / "student-001").exists()
+
+
+@pytest.mark.slow
+def test_the_site_gives_verdicts_from_a_cluster(tmp_path_factory, tmp_path, scheduler, capsys):
+    term = Term(tmp_path_factory)
+    (notebook := tmp_path / "plain.ipynb").write_bytes(term.notebook("plain"))
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        worker(tmp_path / "worker", scheduler),
+        term.serving("--scheduler", scheduler) as (server, address),
+    ):
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+        assert client.submit([notebook], f"{address}/in/{term.link('ada')}")
+        assert psutil.Process(server.pid).children() == []
+    assert "double_test: passes" in capsys.readouterr().out

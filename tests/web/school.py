@@ -3,10 +3,7 @@
 import base64
 import functools
 import json
-import re
 import shutil
-import subprocess
-from contextlib import contextmanager
 
 from bs4 import BeautifulSoup
 
@@ -123,15 +120,8 @@ class School:
     def feedback(self, student):
         return soup((self.root / "feedback" / student / "ps1/p1.html").read_text(encoding="utf-8"))
 
-    @contextmanager
     def serving(self):
-        """The real command. Gives its process and the link that it prints."""
-        command = [support.BIN / "glkit", "serve", "--port", "0"]
-        with subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                yield server, re.search(r"http\S+", server.stdout.readline())[0]
-            finally:
-                server.kill()
+        return support.serving(self.root)
 
 
 def soup(html):

@@ -2,9 +2,7 @@
 
 import functools
 import json
-import re
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 from gl.assignment import config
@@ -139,11 +137,7 @@ class Term:
         return {path.name: path.read_bytes() for path in folder.glob("*")}
 
     @contextmanager
-    def serving(self):
+    def serving(self, *options):
         """The real command. Gives its process and its address."""
-        command = [support.BIN / "glkit", "serve", "--port", "0"]
-        with subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                yield server, re.search(r"(http\S+)/in/", server.stdout.readline())[1]
-            finally:
-                server.kill()
+        with support.serving(self.root, *options) as (server, link):
+            yield server, link.partition("/in/")[0]

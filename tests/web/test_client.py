@@ -108,3 +108,34 @@ def test_no_acknowledged_attempt_is_lost_when_the_server_is_killed_in_a_rush(ter
             counting = term.submitted(student)["plain.ipynb"].decode()
             assert int(counting.partition("Number ")[2].partition(".")[0]) >= max(own.values())
             assert term.standing(student).score == 2
+
+
+def test_a_verdict_arrives_while_a_later_exercise_is_still_running(term):
+    slow = "import time\ntime.sleep(2)\ncount = 4321"
+    address = term.send("ada", "graphs", count=slow).json["practice"]
+    seen = set()
+    for _ in range(6000):
+        feedback = term.call("ada", address).json
+        seen.add((len(feedback["findings"]), feedback["done"]))
+        if feedback["done"]:
+            break
+        time.sleep(0.05)
+    assert {(1, False), (4, True)} <= seen
+
+
+def test_the_commands_serve_a_student_behind_a_proxy_that_keeps_a_prefix(term):
+    url = "https://course.test/gl"
+    listed = support.glkit("invite", "ada", "--url", url, cwd=term.root).stdout
+    site = parse(listed.split(",")[-1])
+    assert site.site == url
+    support.glkit("open", "ps1", "--practice", "1", cwd=term.root)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    behind = Link(f"http://127.0.0.1:{port}/gl", site.secret)
+    work = client.pack({"plain.ipynb": term.notebook("plain")})
+    with term.serving("--url", url, "--port", str(port)) as (_, address):
+        assert address == url
+        assert "done" in client.call(behind, client.call(behind, "/hand-in", work)["practice"])
+        support.glkit("open", "ps1", "--close", cwd=term.root)
+        with pytest.raises(client.Problem, match="closed"):
+            client.call(behind, "/hand-in", work)
