@@ -24,7 +24,7 @@ def lti(setup: str | None, pairs: tuple[str, ...], by_name: bool) -> int:
     from gl.gradebook import Gradebook
     from gl.lms import Account
     from gl.lms.lti import keys, members, scores, settings
-    from gl.lms.lti.platform import Failure, Platform
+    from gl.lms.lti.platform import Platform, PlatformFailure
 
     if not all("=" in pair for pair in pairs):
         raise click.UsageError("--match takes USER=STUDENT.")
@@ -40,7 +40,7 @@ def lti(setup: str | None, pairs: tuple[str, ...], by_name: bool) -> int:
         click.echo(f"{user} is now {members.settle(book, ours.place, user, typed)}.")
     try:
         roster = members.follow(book, platform, by_name)
-    except Failure as failure:
+    except PlatformFailure as failure:
         roster = Account("The roster is as it was.", (str(failure),))
     scores.send(book, platform)
     sent = scores.report(book, ours.place)

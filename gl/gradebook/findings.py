@@ -36,41 +36,45 @@ class Facts:
         return f"`glkit accept {quote(self.assignment)} STUDENT`"
 
 
-class Finding(NamedTuple):
+class Assessment(NamedTuple):
     status: Status
     reason: str
     next_step: str = ""
 
 
-def decide(facts: Facts) -> Finding:
+def decide(facts: Facts) -> Assessment:
     return _no_score(facts) or _doubtful(facts) or _scored(facts)
 
 
-def _no_score(facts: Facts) -> Finding | None:
+def _no_score(facts: Facts) -> Assessment | None:
     entry, seen = facts.entry, facts.seen
-    changed = Finding("not-graded", "The submission changed since it was graded.", facts.regrade)
+    changed = Assessment("not-graded", "The submission changed since it was graded.", facts.regrade)
     if not is_usable(facts.student):
-        return Finding("not-graded", "The folder's name is not valid text.", "Rename the folder.")
+        return Assessment(
+            "not-graded", "The folder's name is not valid text.", "Rename the folder."
+        )
     has_grades = bool(entry.graded or entry.kept) if entry else facts.tested
     if facts.misplaced and not has_grades:
-        return Finding(
+        return Assessment(
             "not-graded",
             f"{facts.misplaced} looks like the work, but is in the wrong place.",
             f"Put the files in submitted/STUDENT/{facts.assignment}/ and grade again.",
         )
     if not seen and not has_grades:
-        return Finding("missing", "Nothing was handed in.")
+        return Assessment("missing", "Nothing was handed in.")
     if not entry:
         if not has_grades:
-            return Finding("not-graded", "It has not been graded yet.", facts.regrade)
+            return Assessment("not-graded", "It has not been graded yet.", facts.regrade)
         return changed if seen and seen.timestamp != facts.timestamp else None
     if seen and seen.work != entry.submission:
         return changed
     if entry.faults:
-        return Finding("not-graded", f"The grader failed: {' '.join(entry.faults)}", facts.regrade)
+        return Assessment(
+            "not-graded", f"The grader failed: {' '.join(entry.faults)}", facts.regrade
+        )
     if unreadable := [reason for reason in entry.unreadable if reason not in entry.waived]:
         or_accept = f" Or count only the rest with {facts.accept}." if has_grades else ""
-        return Finding(
+        return Assessment(
             "not-graded",
             " ".join(unreadable),
             f"Ask for the notebook, put it in submitted/ and grade again.{or_accept}",
@@ -78,7 +82,7 @@ def _no_score(facts: Facts) -> Finding | None:
     return None
 
 
-def _doubtful(facts: Facts) -> Finding | None:
+def _doubtful(facts: Facts) -> Assessment | None:
     entry, seen = facts.entry, facts.seen
     stale = ""
     if entry and seen:
@@ -91,10 +95,10 @@ def _doubtful(facts: Facts) -> Finding | None:
     elif seen and not facts.intact:
         stale = "nbgrader graded this, but not with the answers and tests that are there now."
     if stale:
-        return Finding("needs-attention", stale, facts.regrade)
+        return Assessment("needs-attention", stale, facts.regrade)
     if entry and (flags := [flag for flag in entry.flags if flag not in entry.waived]):
-        return Finding("needs-attention", " ".join(flags), _remedy(facts, entry, flags))
-    return Finding("needs-attention", facts.doubt) if facts.doubt else None
+        return Assessment("needs-attention", " ".join(flags), _remedy(facts, entry, flags))
+    return Assessment("needs-attention", facts.doubt) if facts.doubt else None
 
 
 def _remedy(facts: Facts, entry: Entry, flags: list[str]) -> str:
@@ -109,7 +113,7 @@ def _remedy(facts: Facts, entry: Entry, flags: list[str]) -> str:
     return f"Put the cause right and grade again, or keep the score with {facts.accept}."
 
 
-def _scored(facts: Facts) -> Finding:
+def _scored(facts: Facts) -> Assessment:
     reasons = []
     if facts.unconfirmed:
         names = ", ".join(facts.unconfirmed)
@@ -119,5 +123,5 @@ def _scored(facts: Facts) -> Finding:
     if reasons:
         todo = "Confirm or change the held marks" if facts.unconfirmed else "Mark the answers"
         step = f"{todo} in `glkit serve`."
-        return Finding("needs-marking", " ".join(reasons), step)
-    return Finding("graded", "The score is final.")
+        return Assessment("needs-marking", " ".join(reasons), step)
+    return Assessment("graded", "The score is final.")

@@ -15,7 +15,7 @@ from gl.intake import times
 ROSTER = ""  # stands in place of an assignment for the address of the roster
 
 
-class Score(Struct, frozen=True):
+class PublishedScore(Struct, frozen=True):
     """A final score as it was published."""
 
     assignment: str
@@ -57,25 +57,25 @@ def save_address(db: sql.Connection, place: str, assignment: str, url: str) -> N
     _replace(db, t.lti_addresses, {"place": place, "assignment": assignment}, url=url)
 
 
-def scores(db: sql.Connection) -> list[Score]:
+def scores(db: sql.Connection) -> list[PublishedScore]:
     query = t.lti_scores.select().order_by(*t.lti_scores.primary_key)
-    return [Score(**row) for row in db.execute(query).mappings()]
+    return [PublishedScore(**row) for row in db.execute(query).mappings()]
 
 
 def queue(db: sql.Connection, assignment: str, final: Mapping[str, tuple[float, float]]) -> None:
     """Leave only these scores and maxima. One that is confirmed as it is stays confirmed."""
     sent = {(s.assignment, s.student, s.score, s.maximum): s.sent for s in scores(db)}
     entries = [(assignment, student, *score) for student, score in final.items()]
-    rows = [Score(*entry, times.now(), sent.get(entry, "")) for entry in entries]
+    rows = [PublishedScore(*entry, times.now(), sent.get(entry, "")) for entry in entries]
     db.execute(t.lti_scores.delete().filter_by(assignment=assignment))
     t.insert(db, t.lti_scores, [structs.asdict(row) for row in rows])
 
 
-def confirm(db: sql.Connection, score: Score, sent: str) -> None:
+def confirm(db: sql.Connection, score: PublishedScore, sent: str) -> None:
     db.execute(_if_unchanged(score).values(sent=sent, failures=0, problem=""))
 
 
-def postpone(db: sql.Connection, score: Score, problem: str, due: datetime) -> None:
+def postpone(db: sql.Connection, score: PublishedScore, problem: str, due: datetime) -> None:
     db.execute(_if_unchanged(score).values(failures=score.failures + 1, problem=problem, due=due))
 
 
@@ -84,7 +84,7 @@ def handed_in(db: sql.Connection, assignment: str, student: str) -> datetime | N
     return db.scalar(query)
 
 
-def _if_unchanged(score: Score) -> sql.Update:
+def _if_unchanged(score: PublishedScore) -> sql.Update:
     """Another score may have been published while this one was on its way."""
     same = {name: getattr(score, name) for name in ("assignment", "student", "score", "maximum")}
     return t.lti_scores.update().filter_by(**same)

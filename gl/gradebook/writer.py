@@ -28,6 +28,7 @@ class Writer:
     def __init__(self, db: sql.Connection, course: Course, plan: Plan) -> None:
         self.db, self.course, self.plan = db, course, plan
         self.plan_digest = digest(plan)
+        self.software = software.software(plan.python)
         self.grades = Grades(db, plan)
 
     def earlier_work(self, report: Report) -> HandIn | None:
@@ -81,7 +82,7 @@ class Writer:
                 stamps=hand_in.seen.stamps,
                 listing=hand_in.seen.listing,
                 plan=self.plan_digest,
-                software=software.software(self.plan.python),
+                software=self.software,
                 accepted=old.accepted,
                 accepted_for=old.accepted_for,
             )

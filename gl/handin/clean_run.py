@@ -17,7 +17,7 @@ SECONDS = 600
 _START = "import sys; sys.path.append(sys.argv[1]); import gl.handin.clean_run as c; c.serve()"
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CellEnding(msgspec.Struct, frozen=True):
     """How one cell ended."""
 
     error: str = ""  # the kind of exception
@@ -27,7 +27,7 @@ class Outcome(msgspec.Struct, frozen=True):
     stop: str = ""  # why it did not end
 
 
-def run(cells: Sequence[Cell], folder: Path) -> dict[int, Outcome]:
+def run(cells: Sequence[Cell], folder: Path) -> dict[int, CellEnding]:
     """The outcome of each cell that was reached, by its place in `cells`."""
     todo = {place: cell.source for place, cell in enumerate(cells) if is_run(cell)}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -46,8 +46,8 @@ def run(cells: Sequence[Cell], folder: Path) -> dict[int, Outcome]:
             )
         except subprocess.TimeoutExpired:
             stop = f"is still running after {SECONDS} seconds"
-        ended = msgspec.json.Decoder(Outcome).decode_lines(log.read_bytes())
-    return dict(zip(todo, [*ended, Outcome(stop=stop)], strict=False))
+        ended = msgspec.json.Decoder(CellEnding).decode_lines(log.read_bytes())
+    return dict(zip(todo, [*ended, CellEnding(stop=stop)], strict=False))
 
 
 def is_run(cell: Cell) -> bool:
@@ -74,7 +74,7 @@ def serve() -> None:
         error = result.error_before_exec or result.error_in_exec
         verdicts = [output.data[STATE] for output in shown.outputs if STATE in output.data]
         verdict = verdicts[0] if verdicts else {}
-        outcome = Outcome(
+        outcome = CellEnding(
             error=type(error).__name__ if error else "",
             message=" ".join(str(error or "").split())[:200].encode(errors="replace").decode(),
             state=verdict.get("state", ""),

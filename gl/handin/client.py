@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 60  # for one reply
 WAIT_SECONDS = 300  # for practice feedback
 
 
-class Problem(Exception):
+class SendingError(Exception):
     def __init__(self, sentence: str, status: int = 0) -> None:
         super().__init__(sentence)
         self.status = status
@@ -36,8 +36,8 @@ def submit(paths: list[Path], link: str = "", *, late: bool = False) -> bool:
         link = link or links.remembered(folder) or _ask_for_link()
         site = links.parse(link)
         taken = _send(site, folder, files, late)
-    except (Problem, OSError, ValueError) as problem:
-        if isinstance(problem, Problem) and problem.status == 401:
+    except (SendingError, OSError, ValueError) as problem:
+        if isinstance(problem, SendingError) and problem.status == 401:
             links.forget(link)
         print(problem)
         return False
@@ -46,7 +46,7 @@ def submit(paths: list[Path], link: str = "", *, late: bool = False) -> bool:
     try:
         if taken["practice"]:
             _follow(site, taken["practice"])
-    except (Problem, KeyboardInterrupt):
+    except (SendingError, KeyboardInterrupt):
         print("Your work is handed in. The rest of the feedback will be on your page.")
     return True
 
@@ -58,7 +58,7 @@ def _gather(paths: list[Path]) -> tuple[Path, dict[str, bytes]]:
     else:
         paths = paths or saved.calling_notebook()
         if not (paths := [path.absolute() for path in paths or sorted(Path().glob("*.ipynb"))]):
-            raise Problem(f"There is no notebook in {Path.cwd()}; give the path of yours.")
+            raise SendingError(f"There is no notebook in {Path.cwd()}; give the path of yours.")
         folder = Path(os.path.commonpath([path.parent for path in paths]))
         files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
         for path in paths:
@@ -79,7 +79,9 @@ def _ask_for_link() -> str:
     try:
         return getpass.getpass("Paste your personal link (it stays hidden): ").strip()
     except (EOFError, NotImplementedError) as error:  # nobody is there to ask
-        raise Problem("Nothing was handed in, since your link could not be asked for.") from error
+        raise SendingError(
+            "Nothing was handed in, since your link could not be asked for."
+        ) from error
 
 
 def pack(files: dict[str, bytes]) -> bytes:
@@ -92,18 +94,18 @@ def pack(files: dict[str, bytes]) -> bytes:
 
 def _send(site: Link, folder: Path, files: dict[str, bytes], late: bool) -> dict[str, Any]:
     if len(packed := pack(files)) > LARGEST_MB << 20:
-        raise Problem(
+        raise SendingError(
             f"Nothing was handed in: the site takes {LARGEST_MB} MB at a time. "
             "Clear large outputs, save, and try again."
         )
     query = urlencode({"folder": folder.name} | ({"late": 1} if late else {}))
     try:
         return call(site, f"/hand-in?{query}", packed)
-    except Problem as problem:
+    except SendingError as problem:
         if problem.status != 409 or late:
             raise
         if not _agrees(f"{problem} Hand in anyway? [y/N] "):
-            raise Problem("Nothing was handed in.") from problem
+            raise SendingError("Nothing was handed in.") from problem
     return _send(site, folder, files, late=True)
 
 
@@ -128,7 +130,7 @@ def _follow(site: Link, path: str) -> None:
         if feedback["done"]:
             print(feedback["note"])
             return
-    raise Problem("The site is busy.")
+    raise SendingError("The site is busy.")
 
 
 def _show(text: str, html: str) -> None:
@@ -147,7 +149,7 @@ class _NoRedirects(request.HTTPRedirectHandler):
 
 
 def call(site: Link, path: str, body: bytes | None = None) -> dict[str, Any]:
-    """The site's reply to one request, or a Problem in words for the student."""
+    """The site's reply to one request, or a SendingError in words for the student."""
     headers = {
         "Authorization": f"Bearer {site.secret}",
         "Accept": "application/json",
@@ -164,9 +166,9 @@ def call(site: Link, path: str, body: bytes | None = None) -> dict[str, Any]:
                 sentence = json.load(error)["problem"]
             except (OSError, ValueError, KeyError, TypeError):  # a proxy's own page
                 sentence = _down(site, error)
-        raise Problem(sentence, error.code) from None
+        raise SendingError(sentence, error.code) from None
     except (OSError, HTTPException, ValueError) as error:
-        raise Problem(_down(site, getattr(error, "reason", error))) from None
+        raise SendingError(_down(site, getattr(error, "reason", error))) from None
 
 
 def _down(site: Link, cause: object) -> str:

@@ -5,19 +5,19 @@ from typing import NamedTuple
 from IPython.core.inputtransformer2 import TransformerManager
 
 from gl.assignment import python
-from gl.handin.clean_run import Outcome, is_run
+from gl.handin.clean_run import CellEnding, is_run
 from gl.handin.release import STUBS
 from gl.handin.syntax import too_new
 from gl.intake.outputs import mapping
 from gl.intake.records import Cell, Found
 
 
-class Findings(NamedTuple):
+class Checklist(NamedTuple):
     problems: list[str]  # what loses points or is flagged, in the order of the notebook
     notes: list[str]  # what grading repairs or passes over
 
 
-def findings(found: Found, outcomes: dict[int, Outcome]) -> Findings:
+def findings(found: Found, outcomes: dict[int, CellEnding]) -> Checklist:
     checked = _visible_results(found, outcomes)
     # With no test to tell what matters, as when an editor has dropped the metadata, all of it does.
     has_tests = any(cell.is_test for cell in found.source.cells)
@@ -26,7 +26,7 @@ def findings(found: Found, outcomes: dict[int, Outcome]) -> Findings:
     notes: list[str] = []
     waiting = False  # whether the latest code answer is missing, so that its tests must fail
     for place, cell in enumerate(found.cells):
-        outcome, origin, where = outcomes.get(place, Outcome()), cell.origin, _where(cell)
+        outcome, origin, where = outcomes.get(place, CellEnding()), cell.origin, _where(cell)
         passes = checked.get(origin.key) if origin else None
         is_answer = origin.solution if origin else not has_tests
         missing = is_answer and _is_missing(cell, outcome, passes)
@@ -49,10 +49,10 @@ def findings(found: Found, outcomes: dict[int, Outcome]) -> Findings:
         if version and is_run(cell) and (fault := _unreadable(cell.source, version)):
             problems.append(f"{where} is too new for the grader's Python {version}, in {fault}.")
     problems += [f"This is flagged for the instructor: {flag}" for flag in found.flags]
-    return Findings(problems, [*notes, *found.repairs])
+    return Checklist(problems, [*notes, *found.repairs])
 
 
-def _visible_results(found: Found, outcomes: dict[int, Outcome]) -> dict[str, bool]:
+def _visible_results(found: Found, outcomes: dict[int, CellEnding]) -> dict[str, bool]:
     """For the key of each answer cell that has visible checks, whether it passes them all."""
     places = {cell.origin.key: place for place, cell in enumerate(found.cells) if cell.origin}
     results: dict[str, bool] = {}
@@ -65,7 +65,7 @@ def _visible_results(found: Found, outcomes: dict[int, Outcome]) -> dict[str, bo
     return results
 
 
-def _is_missing(cell: Cell, outcome: Outcome, passes: bool | None) -> bool:
+def _is_missing(cell: Cell, outcome: CellEnding, passes: bool | None) -> bool:
     """Whether an answer is unwritten. `passes` is None if no visible check can tell."""
     words = " ".join(cell.source.split())
     if cell.untouched or (cell.origin and not words):
@@ -77,7 +77,7 @@ def _is_missing(cell: Cell, outcome: Outcome, passes: bool | None) -> bool:
     return (gave_up and not passes) or (ends_in_stub and passes is None)
 
 
-def _failure(outcome: Outcome) -> str:
+def _failure(outcome: CellEnding) -> str:
     if outcome.error:
         return f"raises {outcome.error}{': ' * bool(outcome.message)}{outcome.message}"
     if outcome.state == "unanswered":

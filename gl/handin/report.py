@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gl.handin import clean_run, release, saved
-from gl.handin.findings import Findings, findings
+from gl.handin.findings import Checklist, findings
 from gl.intake.notebooks import BadNotebook
 
 
@@ -24,13 +24,13 @@ def check_all(paths: list[Path]) -> bool:
     return ready
 
 
-def review(notebook: bytes, path: Path) -> Findings:
+def review(notebook: bytes, path: Path) -> Checklist:
     """What grading will find in a notebook that has this content and lies at `path`."""
     found = release.line_up(path.name, notebook)
     return findings(found, clean_run.run(found.cells, path.parent))
 
 
-def _report(name: str, found: Findings) -> bool:
+def _report(name: str, found: Checklist) -> bool:
     if found.problems:
         print(f"{name} is not finished:", *found.problems, sep="\n- ")
     else:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from gl.errors import Refusal
 from gl.lms import BLACKBOARD, CANVAS, MOODLE, names, table
-from gl.lms.people import Person
+from gl.lms.people import ListedPerson
 from gl.lms.table import SheetRow
 
 # Headings without case, accents, spaces or punctuation. Of two in one sheet, the earlier counts.
@@ -48,7 +48,7 @@ class ClassList(Struct, frozen=True):
     delimiter: str
     header: SheetRow
     columns: dict[str, int]  # by the roles in HEADINGS
-    entries: tuple[tuple[SheetRow, Person], ...]
+    entries: tuple[tuple[SheetRow, ListedPerson], ...]
     others: tuple[
         SheetRow, ...
     ]  # below the header, but nobody's: Canvas's Points Possible, a total
@@ -186,7 +186,7 @@ def _moodle_maximum(rows: Sequence[SheetRow]) -> int | None:
     return None
 
 
-def _person(file: str, lms: str, columns: dict[str, int], row: SheetRow) -> Person | None:
+def _person(file: str, lms: str, columns: dict[str, int], row: SheetRow) -> ListedPerson | None:
     def cell(role: str) -> str:
         # Canvas and spreadsheets keep a value as text by writing ="value".
         value = re.sub(r'^="(.*)"$', r"\1", row[columns.get(role)])
@@ -215,4 +215,4 @@ def _person(file: str, lms: str, columns: dict[str, int], row: SheetRow) -> Pers
     if remark or not (ids if kinds else first or last):
         return None
     section, group = (cell(role) if role in columns else None for role in ("section", "group"))
-    return Person(tuple(ids.items()), first, last, section, group)
+    return ListedPerson(tuple(ids.items()), first, last, section, group)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from gl.errors import Refusal
 from gl.lms import BLACKBOARD, CANVAS, MOODLE, names
-from gl.lms.people import Person
+from gl.lms.people import ListedPerson
 
 # From the most to the least particular, since a name can fit more than one.
 PATTERNS = {
@@ -41,11 +41,11 @@ Member = tuple[ZipInfo, re.Match[str]]
 Peek = Callable[[ZipInfo], str]  # the start of a file's text
 
 
-class Upload(Struct, frozen=True):
+class LatestUpload(Struct, frozen=True):
     """One student's latest attempt."""
 
     key: str
-    person: Person
+    person: ListedPerson
     files: tuple[tuple[str, ZipInfo], ...]  # with the names that the student gave them
     attempt: int
     prefix: str  # how the LMS wants the names of returned files to start
@@ -62,7 +62,7 @@ class Upload(Struct, frozen=True):
 
 class Download(Struct, frozen=True):
     lms: str
-    uploads: tuple[Upload, ...]
+    uploads: tuple[LatestUpload, ...]
     clutter: tuple[ZipInfo, ...]  # what an operating system added
     strays: tuple[ZipInfo, ...]  # named after no student
 
@@ -112,7 +112,7 @@ def _is_clutter(name: str) -> bool:
     return "__MACOSX" in parts or parts[-1] in (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-def _canvas(group: list[Member], expected: Collection[str]) -> Upload:
+def _canvas(group: list[Member], expected: Collection[str]) -> LatestUpload:
     """Canvas numbers attachments as they arrive, so the last one of each name is the latest."""
     group = sorted(group, key=lambda member: int(member[1]["attachment"] or 0))
     newest = group[-1][1]
@@ -134,9 +134,9 @@ def _canvas(group: list[Member], expected: Collection[str]) -> Upload:
         name = fitting[0] if namesakes.isdisjoint(originals) else match["file"]
         latest[name], prefixes[name] = info, match["prefix"]
     taken = set(latest.values())
-    return Upload(
+    return LatestUpload(
         newest["key"],
-        Person((("canvas", newest["key"]),), last=newest["name"] or ""),
+        ListedPerson((("canvas", newest["key"]),), last=newest["name"] or ""),
         tuple(latest.items()),
         attempt=int(newest["attachment"] or 0),
         prefix=newest["prefix"],
@@ -158,13 +158,13 @@ def _originals(name: str) -> list[str]:
     return found
 
 
-def _moodle(group: list[Member], anonymous: bool) -> Upload:
+def _moodle(group: list[Member], anonymous: bool) -> LatestUpload:
     """Moodle dates the files by the download, which at least puts two downloads in order."""
     first = group[0][1]
     downloaded = max(info.date_time for info, _ in group)
-    return Upload(
+    return LatestUpload(
         first["key"],
-        Person((("moodle", first["key"]),), *names.split("" if anonymous else first["name"])),
+        ListedPerson((("moodle", first["key"]),), *names.split("" if anonymous else first["name"])),
         tuple((match["file"], info) for info, match in group),
         attempt=int("".join(f"{part:02}" for part in downloaded)),
         prefix=moodle_prefix(first["name"], first["key"]),
@@ -177,7 +177,7 @@ def moodle_prefix(name: str, key: str) -> str:
 
 def _blackboard(
     groups: dict[str, list[Member]], peek: Peek, known: Collection[str], assignment: str
-) -> list[Upload]:
+) -> list[LatestUpload]:
     """A name starts `title_user`, and both may hold underscores; receipts tell where it splits."""
     full_names, titles = {}, Counter[str]()
     for head, group in groups.items():
@@ -200,9 +200,9 @@ def _blackboard(
         work = [member for member in dated if member[1]["file"]] or dated
         clock = max(time for _, _, time in work)
         user = head.removeprefix(title)
-        upload = Upload(
+        upload = LatestUpload(
             user,
-            Person((("login", user),), *names.split(full_names.get(head, ""))),
+            ListedPerson((("login", user),), *names.split(full_names.get(head, ""))),
             tuple((m["file"] or "receipt.txt", info) for info, m, time in work if time == clock),
             attempt=int(f"{clock:%Y%m%d%H%M%S}"),
             prefix=f"{user}/",

@@ -12,8 +12,8 @@ from gl.gradebook import Gradebook, people, teams
 from gl.gradebook.teams import Groups
 from gl.lms import Account, names, worksheet
 from gl.lms.classlist import ClassList
-from gl.lms.download import Upload, moodle_prefix
-from gl.lms.people import Person, Register
+from gl.lms.download import LatestUpload, moodle_prefix
+from gl.lms.people import ListedPerson, Register
 
 _NO_GROUP = re.compile("|0|na|none|nogroup|solo|tbd|defaultgroup|standardgruppe|notamember.*")
 
@@ -56,8 +56,8 @@ def _on_roster(roster: dict[str, people.Student]) -> Groups:
 
 
 def to_members(
-    uploads: Sequence[Upload], groups: Groups, listed: dict[str, Person]
-) -> tuple[list[Upload], dict[str, str]]:
+    uploads: Sequence[LatestUpload], groups: Groups, listed: dict[str, ListedPerson]
+) -> tuple[list[LatestUpload], dict[str, str]]:
     """Give each upload that is named after a group to its first member, and say who that is.
 
     `listed` has the students who are in Moodle's worksheet.
@@ -71,7 +71,7 @@ def to_members(
         fitting = [members for name in called for members in by_name.get(name, ())]
         if len(fitting) == 1:
             sender = senders[upload.key] = fitting[0][0]
-            person = listed.get(sender) or Person((("id", sender),))
+            person = listed.get(sender) or ListedPerson((("id", sender),))
             upload = replace(upload, person=person, by_group=True)
         elif group := next((g for g in groups if upload.person.name.startswith(f"{g}-")), None):
             # An older Moodle has a copy for each member, as in "Team 1-First Last".
@@ -81,17 +81,20 @@ def to_members(
     return found, senders
 
 
-def listed_in(sheet: ClassList, register: Register) -> dict[str, Person]:
+def listed_in(sheet: ClassList, register: Register) -> dict[str, ListedPerson]:
     matches = register.match(person for _, person in sheet.entries)
     return {student: person for person, student in matches.found.items()}
 
 
 def with_mates(
-    uploads: Sequence[Upload], groups: Groups, listed: dict[str, Person], sheet: ClassList
-) -> list[Upload]:
+    uploads: Sequence[LatestUpload],
+    groups: Groups,
+    listed: dict[str, ListedPerson],
+    sheet: ClassList,
+) -> list[LatestUpload]:
     """Add what Moodle's worksheet says of a sender's group: its deadline, and where pages go."""
     rows = {person: row for row, person in sheet.entries}
-    mates_of: dict[Person, dict[str, Person]] = {}
+    mates_of: dict[ListedPerson, dict[str, ListedPerson]] = {}
     for members in groups.values():
         mates = {member: listed[member] for member in members if member in listed}
         mates_of |= dict.fromkeys(mates.values(), mates)

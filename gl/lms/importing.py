@@ -27,10 +27,10 @@ from gl.lms import (
     unzip,
     worksheet,
 )
-from gl.lms.download import Download, Upload
+from gl.lms.download import Download, LatestUpload
 from gl.lms.people import Register
 
-Watch = Callable[[Sequence[Upload]], Iterable[Upload]]
+Watch = Callable[[Sequence[LatestUpload]], Iterable[LatestUpload]]
 
 
 def take_in(
@@ -136,7 +136,7 @@ class _Import:
         self.own_deadlines: dict[datetime, list[str]] = {}
         self.undated: list[str] = []
 
-    def take(self, upload: Upload, student: str | None) -> None:
+    def take(self, upload: LatestUpload, student: str | None) -> None:
         links = [info for _, info in upload.files if zips.is_link(info)]
         self.notes += [f"{info.filename!r} is a link, and was left." for info in links]
         self.files["left as a link"] += len(links)
@@ -153,7 +153,7 @@ class _Import:
         self.files[kinds.get(result, "in submitted/")] += len(upload.files)
         self.lines += [f"{student}: {i.filename} is an earlier attempt." for i in upload.earlier]
 
-    def _place(self, upload: Upload, student: str) -> str:
+    def _place(self, upload: LatestUpload, student: str) -> str:
         files = unzip.read_files(self.archive, upload.files, self.limits)
         receipt = Receipt(
             self.found.lms,

@@ -18,7 +18,7 @@ MADE_UP = "made-up"  # the id that a student was given for want of a real one
 Key = tuple[str, str]  # a kind of id, and its value
 
 
-class Person(Struct, frozen=True):
+class ListedPerson(Struct, frozen=True):
     """Someone as a sheet or a download describes them."""
 
     ids: tuple[Key, ...]
@@ -49,8 +49,8 @@ class Person(Struct, frozen=True):
 
 @dataclass
 class Matches:
-    found: dict[Person, str]
-    unsure: dict[Person, list[str]]  # with the students that each may be
+    found: dict[ListedPerson, str]
+    unsure: dict[ListedPerson, list[str]]  # with the students that each may be
 
 
 class Register:
@@ -73,8 +73,8 @@ class Register:
 
     def match(
         self,
-        people: Iterable[Person],
-        pinned: Mapping[Person, str] | None = None,
+        people: Iterable[ListedPerson],
+        pinned: Mapping[ListedPerson, str] | None = None,
         taken: Collection[str] = (),
     ) -> Matches:
         """Match by lasting ids, then by weak ones, then by name; never two people to one student.
@@ -83,7 +83,7 @@ class Register:
         """
         matches = Matches(dict(pinned or {}), {})
         left = [person for person in dict.fromkeys(people) if person not in matches.found]
-        ways: list[Callable[[Person], set[str]]] = [
+        ways: list[Callable[[ListedPerson], set[str]]] = [
             self._by_id,
             self._by_weak_id,
             lambda person: self._by_name(person).difference(taken),
@@ -106,21 +106,21 @@ class Register:
         """The student whom an instructor means by an id, an email address or a name."""
         if typed in self.students:
             return typed
-        found = self.holders[names.comparable(typed)] or self._by_name(Person((), last=typed))
+        found = self.holders[names.comparable(typed)] or self._by_name(ListedPerson((), last=typed))
         if len(found) == 1:
             return min(found)
         if found:
             raise Refusal(f"{typed!r} could be {' or '.join(sorted(found))}; give the id.")
         raise Refusal(f"No student is known as {typed!r}; add them with `glkit roster FILE`.")
 
-    def add(self, person: Person) -> str:
+    def add(self, person: ListedPerson) -> str:
         student, made_up = self.free_id(person), person.ids and not person.has_own_id
         self.students[student] = Student(id=student)
         self.keys[student] = {_key(MADE_UP, student)} if made_up else set()
         self.learn(student, person)
         return student
 
-    def free_id(self, person: Person) -> str:
+    def free_id(self, person: ListedPerson) -> str:
         """The best id that `person` offers and no student has."""
         slug = "-".join(names.words(person.name))[:30]
         key = person.id("canvas") or person.id("moodle")
@@ -148,7 +148,7 @@ class Register:
     def remove(self, student: str) -> None:
         self._forget(student)
 
-    def learn(self, student: str, person: Person, overwrite: bool = False) -> None:
+    def learn(self, student: str, person: ListedPerson, overwrite: bool = False) -> None:
         """Note that `student` is `person`. What is known of them stays unless `overwrite`."""
         for kind, value in person.keys:
             for other in self.holders[value] - {student} if kind in PRIVATE else ():
@@ -193,7 +193,7 @@ class Register:
         value = names.comparable(student)
         return any(names.comparable(other) == value for other in self.holders[value])
 
-    def _same(self, person: Person, student: str) -> bool | None:
+    def _same(self, person: ListedPerson, student: str) -> bool | None:
         """What the most trusted kind of id that both have says; None if they share no kind."""
         theirs, keys = self.keys[student], person.keys
         # One sheet's id is another's user name or student number.
@@ -209,13 +209,13 @@ class Register:
                     return False
         return None
 
-    def _holding(self, person: Person) -> set[str]:
+    def _holding(self, person: ListedPerson) -> set[str]:
         return {student for _, value in person.keys for student in self.holders[value]}
 
-    def _by_id(self, person: Person) -> set[str]:
+    def _by_id(self, person: ListedPerson) -> set[str]:
         return {student for student in self._holding(person) if self._same(person, student)}
 
-    def _by_weak_id(self, person: Person) -> set[str]:
+    def _by_weak_id(self, person: ListedPerson) -> set[str]:
         """A Moodle participant id, or a Canvas id that a plain list gave as the student's id."""
         mine, namesakes = person.keys, self._by_name(person)
         mine |= {("id", value) for kind, value in mine if kind == "canvas"}
@@ -228,7 +228,7 @@ class Register:
             and (student in namesakes or not person.name or not self.name(student))
         }
 
-    def _by_name(self, person: Person) -> set[str]:
+    def _by_name(self, person: ListedPerson) -> set[str]:
         called = {s for spelling in names.spellings(person.name) for s in self.called[spelling]}
         return {student for student in called if self._same(person, student) is None}
 

@@ -7,7 +7,7 @@ from gl.assignment.config import Course
 from gl.errors import Refusal, headcount
 from gl.gradebook import Gradebook, autograded, people, renaming
 from gl.lms import Account, attempts, classlist, names
-from gl.lms.people import Key, Matches, Person, Register
+from gl.lms.people import Key, ListedPerson, Matches, Register
 
 
 def enrol(course: Course, path: Path) -> Account:
@@ -55,7 +55,7 @@ def enrol(course: Course, path: Path) -> Account:
 
 
 def _take_in(
-    course: Course, register: Register, listed: Iterable[Person], matches: Matches
+    course: Course, register: Register, listed: Iterable[ListedPerson], matches: Matches
 ) -> tuple[list[tuple[str, str]], dict[str, renaming.Moves]]:
     """Bring the register up to date. Gives each old and new id, and how their folders move."""
     folders, renamed, moves = list(_folders(course)), [], {}
@@ -82,10 +82,10 @@ def _folders(course: Course) -> Iterator[Path]:
         yield course.folder("feedback", name, renaming.ANYONE)
 
 
-def _distinct(sheet: classlist.ClassList) -> dict[Person, int]:
+def _distinct(sheet: classlist.ClassList) -> dict[ListedPerson, int]:
     """Each person's line. A row that is merely repeated counts once."""
-    lines: dict[Person, int] = {}
-    owners: dict[Key, Person] = {}
+    lines: dict[ListedPerson, int] = {}
+    owners: dict[Key, ListedPerson] = {}
     for row, person in sheet.entries:
         where = f"Line {row.line} of {sheet.file}"
         if person.id("id") and not names.is_folder_name(person.id("id")):

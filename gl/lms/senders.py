@@ -11,7 +11,7 @@ from gl.gradebook import Connection, people
 from gl.intake import submitted
 from gl.intake.receipt import Receipt, read_receipt
 from gl.lms import MOODLE, attempts
-from gl.lms.download import Upload
+from gl.lms.download import LatestUpload
 from gl.lms.people import Register
 
 
@@ -29,7 +29,7 @@ def identify(
     course: Course,
     assignment: str,
     lms: str,
-    uploads: Sequence[Upload],
+    uploads: Sequence[LatestUpload],
     register: Register,
     given: Mapping[str, str],
 ) -> tuple[dict[str, str], list[str]]:

@@ -18,7 +18,7 @@ from gl.intake.receipt import Receipt
 from gl.lms import BLACKBOARD, CANVAS, MOODLE, Account, classlist, names, table, worksheet
 from gl.lms.classlist import ClassList
 from gl.lms.download import KINDS
-from gl.lms.people import Matches, Person, Register
+from gl.lms.people import ListedPerson, Matches, Register
 from gl.lms.senders import receipts
 from gl.lms.table import SheetRow
 
@@ -97,7 +97,7 @@ def _match(course: Course, imported: dict[str, Receipt], sheet: ClassList) -> Ma
     if sheet.lms == MOODLE:
         worksheet.require_own(sheet, set(senders))
     people = [person for _, person in sheet.entries]
-    pinned: dict[Person, str] = {}
+    pinned: dict[ListedPerson, str] = {}
     for person in people if senders else ():
         student, name = senders.get(names.comparable(person.id(KINDS[sheet.lms])), ("", ""))
         # Where groups were not set up, the number in Moodle's file names is not a participant's.

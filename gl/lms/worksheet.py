@@ -11,7 +11,7 @@ from gl.errors import Refusal
 from gl.lms import MOODLE, names
 from gl.lms.classlist import ClassList
 from gl.lms.dates import read_clock
-from gl.lms.download import Upload
+from gl.lms.download import LatestUpload
 from gl.lms.table import SheetRow
 
 # Moodle's translations explain a draft in brackets, as in "Draft (not submitted)".
@@ -31,7 +31,9 @@ def require_own(sheet: ClassList, participants: set[str]) -> None:
         )
 
 
-def complete(uploads: Sequence[Upload], sheet: ClassList) -> tuple[list[Upload], list[str]]:
+def complete(
+    uploads: Sequence[LatestUpload], sheet: ClassList
+) -> tuple[list[LatestUpload], list[str]]:
     """The uploads with what the worksheet adds, and notes on what it lacks."""
     if sheet.lms != MOODLE:
         raise Refusal(f"{sheet.file} is not a Moodle grading worksheet.")

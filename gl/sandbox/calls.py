@@ -57,11 +57,11 @@ def answer(listener: int, child: Started, report: Callable[[Denial], None]) -> b
     events = dict(waiting.poll(0)).get(listener, 0)
     if events & select.POLLIN:
         with suppress(OSError):  # the caller may be killed at any moment
-            Call(listener, child, report).answer()
+            SystemCall(listener, child, report).answer()
     return not events & select.POLLHUP
 
 
-class Call:
+class SystemCall:
     def __init__(self, listener: int, child: Started, report: Callable[[Denial], None]) -> None:
         request = fcntl.ioctl(listener, _RECEIVE, bytes(_REQUEST.size))
         self._id, thread, _, number, _, _, *self._arguments = _REQUEST.unpack(request)

@@ -22,7 +22,7 @@ from gl.assignment.records import Files, Json, Limits
 from gl.sandbox import figures, folder, refusals, standins, wire
 from gl.sandbox.sender import Sender, Stream
 from gl.sandbox.shell import CELL_PREFIX, ZMQInteractiveShell
-from gl.sandbox.wire import Ask, Cell, Denial, Order, Place, Started
+from gl.sandbox.wire import Ask, CellToRun, Denial, Order, Place, Started
 
 _PLUMBING = (os.path.dirname(IPython.__file__), os.path.dirname(__file__))
 _IDLE_TURNS = 10  # of the event loop after a cell, as a kernel takes while it awaits the next
@@ -76,7 +76,7 @@ def warm_up(shell: ZMQInteractiveShell) -> None:
             if name in sys.modules
         )
         for source in (*_WARM_UP, *uses):
-            runner.handle(wire.RUN, msgspec.msgpack.encode(Cell(source, True, {})))
+            runner.handle(wire.RUN, msgspec.msgpack.encode(CellToRun(source, True, {})))
             theirs.recv(wire.MB)
     shell.compiled, shell.skipped_install = 0, False
     history: Any = shell.history_manager
@@ -115,7 +115,7 @@ class Runner:
         if tag == wire.ASK:
             reply = self._context.run(self._ask, msgspec.msgpack.decode(payload, type=Ask))
         else:
-            self._run(msgspec.msgpack.decode(payload, type=Cell))
+            self._run(msgspec.msgpack.decode(payload, type=CellToRun))
         if sender.forked:
             os._exit(0)
         for error in filter(_is_out_of_memory, shell.errors):
@@ -164,7 +164,7 @@ class Runner:
             self._repair()
             self._sender.muted = False
 
-    def _run(self, cell: Cell) -> None:
+    def _run(self, cell: CellToRun) -> None:
         """As the shell's own run_cell, which would keep a copy of everything that is printed."""
         shell, result, failure = self._shell, None, None
         try:

@@ -104,7 +104,7 @@ class Child:
         if secret:
             self._displays = {}  # what follows may know the secret
         text = source.encode(errors="replace").decode()
-        cell = wire.Cell(text, secret, dict(files or {}), students)
+        cell = wire.CellToRun(text, secret, dict(files or {}), students)
         outputs = Outputs(self._room, self._limits, self._displays)
         outputs.raw_stderr = wire.STDOUT if secret else wire.STDERR
         self._exchange(wire.frame(wire.RUN, msgspec.msgpack.encode(cell)), seconds, outputs)

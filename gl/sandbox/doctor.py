@@ -70,25 +70,25 @@ _CGROUP = "/sys/fs/cgroup"
 _DETACH = "subprocess.Popen(['sleep', '30'], start_new_session=True).pid"
 
 
-class Finding(Struct, frozen=True):
+class Probed(Struct, frozen=True):
     claim: str  # completes "Student code ..."
     holds: bool
     needed: bool = True  # if not, grading is right without it, but may need a person more often
 
 
-def examine(*, confined: bool = True, user: str | None = None) -> Iterator[Finding]:
+def examine(*, confined: bool = True, user: str | None = None) -> Iterator[Probed]:
     with _targets() as names, WarmParent((), confined=confined, user=user) as parent:
         sandbox = Sandbox(parent.address)
         for claim, code in _ALLOWED.items():
-            yield Finding(claim, _outcome(sandbox, code) == "done")
+            yield Probed(claim, _outcome(sandbox, code) == "done")
         for claim, code in _REFUSED.items():
             attempt = f"{names}\ntry:\n    {code}\nexcept OSError:\n    raise PermissionError"
-            yield Finding(claim, _outcome(sandbox, attempt) == "PermissionError")
+            yield Probed(claim, _outcome(sandbox, attempt) == "PermissionError")
         for kind, code in _LIMITED.items():
             outcome = _outcome(sandbox, f"{code}\ntime.sleep(5)", kind == "timeout")
-            yield Finding(f"is stopped at the {kind.removesuffix('out')} limit", outcome == kind)
+            yield Probed(f"is stopped at the {kind.removesuffix('out')} limit", outcome == kind)
         yield from _comforts(sandbox, names)
-        yield Finding("leaves no process or file behind", _leaves_nothing(sandbox))
+        yield Probed("leaves no process or file behind", _leaves_nothing(sandbox))
 
 
 def notes() -> Iterator[str]:
@@ -123,12 +123,12 @@ def notes() -> Iterator[str]:
         )
 
 
-def _comforts(sandbox: Sandbox, names: str) -> Iterator[Finding]:
+def _comforts(sandbox: Sandbox, names: str) -> Iterator[Probed]:
     own_tmp = "import tempfile; tempfile.NamedTemporaryFile(dir='/tmp').close()"
-    yield Finding("can write to /tmp by name", _outcome(sandbox, own_tmp) == "done", needed=False)
+    yield Probed("can write to /tmp by name", _outcome(sandbox, own_tmp) == "done", needed=False)
     with sandbox.start({}, SMALL) as child:
         child.run(f"{_PREAMBLE}{names}\nlibc.fopen(file.encode(), b'r');", _SECONDS)
-        yield Finding("is seen when a C library is refused", bool(child.take_refusals()), False)
+        yield Probed("is seen when a C library is refused", bool(child.take_refusals()), False)
 
 
 def _outcome(sandbox: Sandbox, code: str, hurried: bool = False) -> str:

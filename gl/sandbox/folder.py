@@ -103,7 +103,7 @@ def entries(top: str) -> Iterator[tuple[str, os.stat_result]]:
                     folders.append(entry.path)
 
 
-class Snapshot:
+class FolderSnapshot:
     """What a folder holds. No process may write there while one is taken or restored."""
 
     def __init__(self, top: str) -> None:

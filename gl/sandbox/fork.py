@@ -16,7 +16,7 @@ from functools import partial
 
 from gl.sandbox import usage, wire
 from gl.sandbox.connection import Connection
-from gl.sandbox.folder import Snapshot
+from gl.sandbox.folder import FolderSnapshot
 from gl.sandbox.wire import Started
 
 _SHARED_MEMORY = re.compile(rb"s [0-9a-f]+ \S+ \d+ .*\(deleted\)\n")
@@ -63,7 +63,7 @@ class Fork:
                 raise OSError("the notebook started something as it forked")
             self.pid = copies.pop()
             self._traces = self._look()
-            self._folder = Snapshot(child.order.scratch)
+            self._folder = FolderSnapshot(child.order.scratch)
             self._separate = pipes_and_sockets(child.pid) <= own_descriptors
         except OSError:
             self.connection.close()

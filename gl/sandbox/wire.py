@@ -75,7 +75,7 @@ class Started(Struct, frozen=True):
     unwatched: bool = False  # it is confined, but the supervisor cannot see its system calls
 
 
-class Cell(Struct, frozen=True):
+class CellToRun(Struct, frozen=True):
     source: str
     secret: bool
     files: Files

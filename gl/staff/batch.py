@@ -20,7 +20,7 @@ Progress = Callable[[Iterable[Report], str, int], Iterable[Report]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchResult:
     """What one run of `grade` did."""
 
     graded: list[str]  # the students whose work was run
@@ -41,7 +41,7 @@ def grade(
     confined: bool = True,
     started: Servers | None = None,
     progress: Progress = lambda reports, label, total: reports,
-) -> Outcome:
+) -> BatchResult:
     """Grade what has changed since the last run, for everyone unless `students` are named."""
     plan = current_plan(course, assignment)
     chosen = submitted.choose(course, plan.assignment, students)
@@ -64,7 +64,7 @@ def grade(
         before = book.recall_scores(plan, chosen)
     asked = set(chosen)
     whole_class = not students and course.dirs.student_id == "*"
-    return Outcome(
+    return BatchResult(
         graded=due,
         unchanged=sorted(asked - set(due)),
         changes=changes,

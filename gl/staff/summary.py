@@ -7,7 +7,7 @@ from typing import get_args
 from gl.errors import Refusal, headcount
 from gl.gradebook.records import Standing, Status
 from gl.intake import submitted
-from gl.staff.batch import Outcome
+from gl.staff.batch import BatchResult
 from gl.staff.export import as_number
 
 
@@ -30,7 +30,7 @@ def tally(standings: Sequence[Standing]) -> str:
     return f"{headcount(len(standings))}: {', '.join(parts)}." if parts else "No students yet."
 
 
-def of_run(outcome: Outcome) -> Iterator[str]:
+def of_run(outcome: BatchResult) -> Iterator[str]:
     if outcome.changes:
         yield "Changed in the assignment:"
         yield from (f"  {change}" for change in outcome.changes)

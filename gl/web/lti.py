@@ -24,8 +24,8 @@ from gl.errors import Refusal
 from gl.gradebook import Gradebook, links, lti
 from gl.lms.lti import Denied, keys, members, scores
 from gl.lms.lti.launch import SECONDS, Door, Launch
-from gl.lms.lti.platform import Failure, Platform
-from gl.lms.lti.settings import Settings, is_encrypted
+from gl.lms.lti.platform import Platform, PlatformFailure
+from gl.lms.lti.settings import LtiSettings, is_encrypted
 from gl.staff.handins import terms
 from gl.web.access import public, signed_in
 from gl.web.state import site
@@ -66,7 +66,7 @@ class Courier(threading.Thread):
         scores.send(self.book, self.platform, patient=True)
 
 
-def install(app: Flask, settings: Settings) -> None:
+def install(app: Flask, settings: LtiSettings) -> None:
     here = app.extensions["glkit"]
     platform = Platform(here.course, settings)
     app.extensions["lti-door"] = Door(platform)
@@ -81,7 +81,7 @@ def _allow_frames(response: Response) -> Response:
 
 
 @routes.errorhandler(Denied)
-@routes.errorhandler(Failure)
+@routes.errorhandler(PlatformFailure)
 def _explain(refusal: Refusal) -> tuple[str, int]:
     return render_template("problem.html", title="Not signed in", message=str(refusal)), 422
 

@@ -9,7 +9,7 @@ from gl.assignment import config, judged, plan
 from gl.checks.assess import assess
 from gl.checks.serve import respond
 from gl.grading.practice import cases
-from gl.grading.practice.exercise import Exercise
+from gl.grading.practice.exercise import PractisedQuestion
 from gl.grading.practice.verdicts import judge
 from tests import support
 
@@ -56,12 +56,12 @@ def test_the_model_passes_and_hard_coding_all_that_practice_shows_gains_nothing(
         source = question.cell.source
         graded = judged.load(source, 0)
         name, right = graded.answer, model[graded.answer]
-        finding = judge(Exercise(question, InProcess(model), 60, "", {}), 1000)
+        finding = judge(PractisedQuestion(question, InProcess(model), 60, "", {}), 1000)
         assert finding.verdict.state in ("passes", "form-only"), (name, finding)
         if not callable(right):  # a verdict on a by-hand answer never holds the right value
             for mistake in graded.mistakes:
                 wrong = InProcess({name: mistake.answer})
-                verdict = judge(Exercise(question, wrong, 60, "", {}), 1000).verdict
+                verdict = judge(PractisedQuestion(question, wrong, 60, "", {}), 1000).verdict
                 assert not [r for r in verdict.results if r.failure and r.failure.expected], name
             continue
 

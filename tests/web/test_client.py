@@ -83,7 +83,7 @@ def test_no_acknowledged_attempt_is_lost_when_the_server_is_killed_in_a_rush(ter
             body = client.pack({"plain.ipynb": term.notebook("plain", why=f"Number {number}.")})
             try:
                 taken = client.call(Link(address, secrets[student]), "/hand-in", body)
-            except client.Problem as problem:
+            except client.SendingError as problem:
                 assert "does not answer" in str(problem)
                 return
             receipts[student][taken["receipt"]] = number
@@ -137,5 +137,5 @@ def test_the_commands_serve_a_student_behind_a_proxy_that_keeps_a_prefix(term):
         assert address == url
         assert "done" in client.call(behind, client.call(behind, "/hand-in", work)["practice"])
         support.glkit("open", "ps1", "--close", cwd=term.root)
-        with pytest.raises(client.Problem, match="closed"):
+        with pytest.raises(client.SendingError, match="closed"):
             client.call(behind, "/hand-in", work)

@@ -51,7 +51,7 @@ class Candidate(Struct, frozen=True, array_like=True):
     rank: int  # 0 for the smallest
 
 
-class Draft(Struct, frozen=True):
+class DraftFamily(Struct, frozen=True):
     """A family before the model has been asked."""
 
     family: Family
@@ -61,7 +61,7 @@ class Draft(Struct, frozen=True):
 
 class Watched(Struct, frozen=True):
     likenesses: frozenset[str] = frozenset()  # of all the test's calls
-    drafts: tuple[Draft, ...] = ()
+    drafts: tuple[DraftFamily, ...] = ()
     unseen: frozenset[str] = frozenset()  # functions of which not all calls were seen
 
 
@@ -163,7 +163,7 @@ def _result(namespace: Names, kind: str, value: Any) -> str:
 
 def _drafts(
     script: Script, tree: ast.Module, reading: assertions.Reading, recorder: _Recorder
-) -> Iterator[Draft]:
+) -> Iterator[DraftFamily]:
     nested = (n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom))
     above = [*map(ast.unparse, nested)]
     groups: dict[tuple[Family, str, int | None, str], tuple[set[int], list[_Case]]] = {}
@@ -210,7 +210,7 @@ def _drafts(
         ]
         slowest = max(case.seconds for case in cases)
         family = replace(family, lines=frozenset(own_lines), seconds=slowest)
-        yield Draft(family, candidates, frozenset(case.result for case in cases))
+        yield DraftFamily(family, candidates, frozenset(case.result for case in cases))
 
 
 def _prelude(script: Script, imports: tuple[str, ...], check: str, line: int) -> tuple[str, ...]:
@@ -228,7 +228,7 @@ def _program(name: str, call: Tree, view: str, argument: int | None) -> str:
 
 
 def evaluate(
-    namespace: Names, draft: Draft, numbers: list[int], seed: int, seconds: float
+    namespace: Names, draft: DraftFamily, numbers: list[int], seed: int, seconds: float
 ) -> dict[int, Example]:
     """Of the candidates with these `numbers`, those that the model answer makes sense of."""
     found = {}
@@ -244,7 +244,7 @@ def evaluate(
 
 
 def _example(
-    namespace: Names, draft: Draft, candidate: Candidate, accepts: Callable[[Any, Any], bool]
+    namespace: Names, draft: DraftFamily, candidate: Candidate, accepts: Callable[[Any, Any], bool]
 ) -> Example | None:
     def attempt(call: str) -> tuple[str, Any]:
         return calls.attempt(namespace, draft.family.function, call, 0.05 + draft.family.seconds)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gl.assignment import python
 from gl.assignment.records import Files, Plan, SourceCell
 from gl.grading.explain import oracle
-from gl.grading.explain.oracle import Draft, Script, Watched
+from gl.grading.explain.oracle import DraftFamily, Script, Watched
 from gl.grading.explain.records import SECRET_TAG, Example, Family, Table
 from gl.grading.explain.replay import Pause, Replay
 from gl.grading.records import Rehearsal
@@ -33,7 +33,7 @@ def make(sandbox: Sandbox, plan: Plan, rehearsal: Rehearsal, name: str, model: F
         for position, test in cells
         if test.is_test and not test.judged and (script := _script(plan, replay, position, test))
     }
-    drafts: dict[str, list[tuple[Draft, dict[int, Example]]]] = {}
+    drafts: dict[str, list[tuple[DraftFamily, dict[int, Example]]]] = {}
     hidden: set[str] = set()
     public: set[str] = set()
     unknown: set[str] = set()  # functions of which not all hidden calls were seen
@@ -102,7 +102,7 @@ def _watch(pause: Pause, script: Script, *, derive: bool) -> Watched:
     return Watched()
 
 
-def _evaluate(pause: Pause, draft: Draft, seconds: float) -> dict[int, Example]:
+def _evaluate(pause: Pause, draft: DraftFamily, seconds: float) -> dict[int, Example]:
     """A model answer whose values depend on chance, or on earlier calls, is no oracle."""
 
     def evaluated(numbers: list[int], seed: int, seconds: float) -> dict[int, Example]:
@@ -117,7 +117,7 @@ def _evaluate(pause: Pause, draft: Draft, seconds: float) -> dict[int, Example]:
     return again if is_steady else {}
 
 
-def _family(draft: Draft, examples: dict[int, Example], hidden: set[str]) -> Family:
+def _family(draft: DraftFamily, examples: dict[int, Example], hidden: set[str]) -> Family:
     ranked = {
         draft.candidates[number].rank: example
         for number, example in examples.items()

@@ -38,7 +38,7 @@ class Ended(BaseException):
     """The test cannot go on. It is no Exception, so that the test does not catch it."""
 
 
-class Link:
+class Bridge:
     """`exchange` takes a request to the student's process, and returns its reply.
 
     With `objects`, arithmetic is left to the student's objects, as the model answer needs.
@@ -117,7 +117,7 @@ class Link:
         if number not in self._stand_ins:
             if (classes, methods) not in self._classes:
                 members: dict[str, Any] = {n: m for n in methods if (m := self._method(n))}
-                members |= {"__slots__": (), "_gl_link": self, "_gl_class": _known_class(classes)}
+                members |= {"__slots__": (), "_gl_bridge": self, "_gl_class": _known_class(classes)}
                 members["__doc__"] = property(lambda remote: remote.__getattr__("__doc__"))
                 name = classes[0].rpartition(".")[2]
                 self._classes[classes, methods] = type(name, (Remote,), members)
@@ -160,7 +160,7 @@ class Remote:
     """Stands for an object in the student's process. A subclass has its special methods."""
 
     __slots__ = ("_gl_number", "_gl_taken", "_gl_waiting")
-    _gl_link: Link
+    _gl_bridge: Bridge
     _gl_class: type | None  # the nearest of its classes that the judge has too
 
     def __init__(self, number: int) -> None:
@@ -174,14 +174,14 @@ class Remote:
     def __getattr__(self, name: str) -> Any:
         if name.startswith(_NOT_FORWARDED):
             raise AttributeError(name)
-        link = self._gl_link
-        found = link.call(getattr, self, name)
+        bridge = self._gl_bridge
+        found = bridge.call(getattr, self, name)
         if not (_EQUALITY.fullmatch(name) and callable(found)):
             return found
 
         def compare(other: Any, *arguments: Any, **options: Any) -> Any:
-            link.compared = True
-            return link.compare(lambda x: found(x, *arguments, **options), other)
+            bridge.compared = True
+            return bridge.compare(lambda x: found(x, *arguments, **options), other)
 
         return compare
 
@@ -189,33 +189,33 @@ class Remote:
         if name in Remote.__slots__:
             object.__setattr__(self, name, value)
         else:
-            self._gl_link.call(setattr, self, name, value)
+            self._gl_bridge.call(setattr, self, name, value)
 
     def __repr__(self) -> str:
-        return self._gl_link.call(repr, self)
+        return self._gl_bridge.call(repr, self)
 
     def __str__(self) -> str:
-        return self._gl_link.call(str, self)
+        return self._gl_bridge.call(str, self)
 
     def __format__(self, form: str) -> str:
-        return self._gl_link.call(format, self, form)
+        return self._gl_bridge.call(format, self, form)
 
     def __dir__(self) -> list[str]:
-        return self._gl_link.call(dir, self)
+        return self._gl_bridge.call(dir, self)
 
     def __copy__(self) -> Any:
-        return self._gl_link.call(copy.copy, self)
+        return self._gl_bridge.call(copy.copy, self)
 
     def __deepcopy__(self, memo: object) -> Any:
-        return self._gl_link.call(copy.deepcopy, self)
+        return self._gl_bridge.call(copy.deepcopy, self)
 
 
 def _next(remote: Remote) -> Any:
     remote._gl_taken += 1
     if remote._gl_taken > _ONE_BY_ONE and not remote._gl_waiting:
-        remote._gl_waiting.extend(remote._gl_link.call(serve.take, remote, remote._gl_taken // 2))
+        remote._gl_waiting.extend(remote._gl_bridge.call(serve.take, remote, remote._gl_taken // 2))
     return (
-        remote._gl_waiting.popleft() if remote._gl_waiting else remote._gl_link.call(next, remote)
+        remote._gl_waiting.popleft() if remote._gl_waiting else remote._gl_bridge.call(next, remote)
     )
 
 

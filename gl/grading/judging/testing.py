@@ -18,7 +18,7 @@ import msgspec
 
 from gl.grading.judging import serve
 from gl.grading.judging.records import FINISHED, GIVE_UP, QUESTION, START, JudgeOrder, Ruling
-from gl.grading.judging.remote import LIE, Link
+from gl.grading.judging.remote import LIE, Bridge
 
 _replies: SimpleQueue[bytes] = SimpleQueue()
 _messages: SimpleQueue[bytes] = SimpleQueue()
@@ -37,34 +37,34 @@ def _conduct(order: JudgeOrder) -> None:
     def exchange(request: bytes) -> bytes:
         _messages.put(QUESTION + request)
         if (reply := _replies.get()) == GIVE_UP:
-            raise link.end("the answer was stopped")
+            raise bridge.end("the answer was stopped")
         return reply[1:]
 
-    link = Link(exchange, order.brief.objects)
-    names = _Names(link, order.brief.theirs)
+    bridge = Bridge(exchange, order.brief.objects)
+    names = _Names(bridge, order.brief.theirs)
     value = problem = ""
     folder = os.getcwd()
     with redirect_stderr(io.StringIO()) as stderr, warnings.catch_warnings(action="ignore"):
         try:
-            value = _run(order, link, names)
+            value = _run(order, bridge, names)
         except BaseException as error:
             problem = f"it raises {type(error).__name__}"
-            if not link.ended and isinstance(error, OSError | ImportError):
+            if not bridge.ended and isinstance(error, OSError | ImportError):
                 problem = "it uses a file that an answer writes or reads"
     os.chdir(folder)
     ruling = Ruling(
-        link.ended or problem,
-        link.ended == LIE,
+        bridge.ended or problem,
+        bridge.ended == LIE,
         stderr.getvalue(),
         value,
         names.used,
-        link.compared,
-        link.computed,
+        bridge.compared,
+        bridge.computed,
     )
     _messages.put(FINISHED + msgspec.json.encode(ruling))
 
 
-def _run(order: JudgeOrder, link: Link, names: "_Names") -> str:
+def _run(order: JudgeOrder, bridge: Bridge, names: "_Names") -> str:
     """Run the test, and return its last value as text."""
     brief = order.brief
     namespace: dict[str, Any] = {"__name__": "__main__", "__builtins__": names}
@@ -74,7 +74,7 @@ def _run(order: JudgeOrder, link: Link, names: "_Names") -> str:
     for name in brief.theirs:
         namespace.pop(name, None)
     names.begin(
-        namespace, link.call(serve.begin, brief.imports, order.forged, flatten=order.flatten)
+        namespace, bridge.call(serve.begin, brief.imports, order.forged, flatten=order.flatten)
     )
     body = ast.parse(order.source).body
     last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
@@ -102,10 +102,10 @@ def _execute(statements: list[ast.stmt], namespace: dict[str, Any]) -> None:
 class _Names(dict[str, Any]):
     """The test's built-ins. A name that is none of them is looked up in the student's process."""
 
-    def __init__(self, link: Link, theirs: tuple[str, ...]) -> None:
+    def __init__(self, bridge: Bridge, theirs: tuple[str, ...]) -> None:
         super().__init__((name, v) for name, v in vars(builtins).items() if name not in theirs)
         self.used = False  # whether the test has needed anything of the student's
-        self._link = link
+        self._bridge = bridge
         self._known: frozenset[str] = frozenset()
 
     def begin(self, namespace: dict[str, Any], theirs: list[str]) -> None:
@@ -118,7 +118,7 @@ class _Names(dict[str, Any]):
         if name not in self._known:
             raise KeyError(name)
         self.used = True
-        return self._link.look_up(name)
+        return self._bridge.look_up(name)
 
 
 class _Globals(Mapping[str, Any]):

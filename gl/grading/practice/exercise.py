@@ -15,7 +15,7 @@ USED_UP = f"You have had your {RATION} verdicts here, so the rest is checked onl
 
 
 @dataclass(frozen=True)
-class Exercise:
+class PractisedQuestion:
     """One question of one attempt."""
 
     question: Question

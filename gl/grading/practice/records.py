@@ -9,7 +9,7 @@ RATION = 3  # verdicts on a by-hand answer, or failures on an exercise's decidin
 Spent = dict[str, Verdict]  # the rationed verdicts on one question, by a digest of the answer
 
 
-class Order(Struct, frozen=True):
+class PracticeOrder(Struct, frozen=True):
     notebooks: tuple[str, ...]
     seed: int  # of the fresh cases
     spent: dict[tuple[str, str], Spent] = {}  # by notebook and grade id

@@ -13,8 +13,8 @@ from gl.checks.verdict import Failure, Result, Verdict
 from gl.files import digest
 from gl.grading import owners
 from gl.grading.execute import Ran, Setting, execute, seconds_for
-from gl.grading.practice.exercise import AT_GRADING, NOT_SHOWN, Exercise
-from gl.grading.practice.records import Finding, Order
+from gl.grading.practice.exercise import AT_GRADING, NOT_SHOWN, PractisedQuestion
+from gl.grading.practice.records import Finding, PracticeOrder
 from gl.grading.records import Rehearsal, RehearsedTest
 from gl.grading.run import NotebookRun
 from gl.grading.session import Session
@@ -31,7 +31,7 @@ _TAKES_ARGUMENTS = re.compile(r"^\s*(def \w+\(\s*[^\s)]|class \w)", re.MULTILINE
 
 
 def practise(
-    sandbox: Sandbox, plan: Plan, job: Job, rehearsal: Rehearsal, order: Order
+    sandbox: Sandbox, plan: Plan, job: Job, rehearsal: Rehearsal, order: PracticeOrder
 ) -> list[Finding]:
     submission = receive(plan, job)
     findings = [
@@ -60,13 +60,13 @@ def _hurried(plan: Plan, rehearsal: Rehearsal) -> Plan:
 class _Practice:
     """One notebook. Its `session` runs the release's text, and never sees a deciding case."""
 
-    def __init__(self, run: NotebookRun, order: Order, files: Files) -> None:
+    def __init__(self, run: NotebookRun, order: PracticeOrder, files: Files) -> None:
         self.run, self.order, self.session = run, order, run.scored
         self.edited = [files.get(path) for path in run.plan.editable]  # answers may lie there too
         self.name = run.found.source.name
         self.questions = {q.cell.key: q for q in run.found.source.questions if q.kind == "test"}
         self.own = {cell.origin.key: cell for cell in run.found.cells if cell.origin}
-        self.waiting: dict[int, Exercise] = {}  # plain tests whose hidden part is to run
+        self.waiting: dict[int, PractisedQuestion] = {}  # plain tests whose hidden part is to run
 
     def findings(self) -> Iterator[Finding]:
         found = self.run.found
@@ -99,12 +99,12 @@ class _Practice:
             where = owners.cell_name(cell, position)
             yield Finding(self.name, note=f"{where} stopped. {_problem(ran)}")
 
-    def _exercise(self, question: Question) -> Exercise:
+    def _exercise(self, question: Question) -> PractisedQuestion:
         text = digest([[self.own[stub.key].source for stub in question.stubs], self.edited])
         spent = self.order.spent.get(question.key, {})
-        return Exercise(question, self.session, self._seconds(question.cell), text, spent)
+        return PractisedQuestion(question, self.session, self._seconds(question.cell), text, spent)
 
-    def _judged(self, exercise: Exercise) -> Finding:
+    def _judged(self, exercise: PractisedQuestion) -> Finding:
         from gl.grading.practice.verdicts import judge  # numpy, which a plain course never needs
 
         if self._has_hidden_files(exercise.question):
@@ -112,7 +112,7 @@ class _Practice:
         with chdir(posixpath.dirname(self.name) or "."):
             return judge(exercise, self.order.seed)
 
-    def _plain(self, position: int, exercise: Exercise) -> Finding | None:
+    def _plain(self, position: int, exercise: PractisedQuestion) -> Finding | None:
         """None if the test's hidden part will give the verdict."""
         question, test = exercise.question, exercise.question.cell
         ran = execute(self.session, test, test.released, setting=self._setting(test))

@@ -16,13 +16,13 @@ from gl.errors import short_list
 from gl.files import digest
 from gl.grading.execute import Line
 from gl.grading.practice import cases
-from gl.grading.practice.exercise import AT_GRADING, NOT_SHOWN, Exercise
+from gl.grading.practice.exercise import AT_GRADING, NOT_SHOWN, PractisedQuestion
 from gl.grading.practice.records import Finding
 
 FEW_OPTIONS = 6  # a form that takes no more values than this is a choice from a list
 
 
-def judge(exercise: Exercise, seed: int) -> Finding:
+def judge(exercise: PractisedQuestion, seed: int) -> Finding:
     source = exercise.question.cell.source
     graded = judged.load(source, 0)
     ask = Line(exercise.session, exercise.seconds).ask
@@ -55,7 +55,7 @@ def _is_by_hand(check: Check) -> bool:
     return has_value and not any(any(c.cases) or c.margin for c in check.criteria)
 
 
-def _by_hand(exercise: Exercise, graded: Check, ask: Ask) -> Finding:
+def _by_hand(exercise: PractisedQuestion, graded: Check, ask: Ask) -> Finding:
     """The value is fetched once, so that it cannot show each criterion another face."""
     replies: list[bytes] = []
 

@@ -23,7 +23,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 @dataclass
-class Reading:
+class CodeReading:
     names: set[str] = field(default_factory=set)  # global ones, read before it has set them
     assigns: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)  # what it spells after a dot, or imports
@@ -31,9 +31,9 @@ class Reading:
 
 
 @lru_cache(maxsize=1024)
-def read(code: CodeType) -> Reading:
+def read(code: CodeType) -> CodeReading:
     """Follows the branches, so that a name counts as set only if it is on every way there."""
-    found = Reading()
+    found = CodeReading()
     is_set: set[str] = set()
     arriving: dict[int, set[str]] = {}  # what is set on the jumps to an offset
     in_magic = False  # among the arguments of one
@@ -81,17 +81,17 @@ def read(code: CodeType) -> Reading:
     return found
 
 
-def _argument(text: str) -> Reading:
+def _argument(text: str) -> CodeReading:
     """A magic's argument must be an expression, which may come after options such as `-n 10`."""
     if text in ("", *_HARMLESS_MAGICS):
-        return Reading()
+        return CodeReading()
     found = read(compile(_OPTIONS.sub("", text.strip()), "<magic>", "eval"))
     if found.assigns:
         raise Unshareable("an assignment in a magic")
     return found
 
 
-def _refuse_unwatchable(found: Reading) -> None:
+def _refuse_unwatchable(found: CodeReading) -> None:
     if any(map(_UNWATCHABLE_NAME.fullmatch, found.names)):
         raise Unshareable("a builtin that reaches anything")
     if any(map(_UNWATCHABLE_WORD.fullmatch, found.words)):

@@ -11,7 +11,7 @@ from pylti1p3.registration import Registration
 
 from gl.assignment.config import Course
 from gl.files import make_folder
-from gl.lms.lti.settings import Settings
+from gl.lms.lti.settings import LtiSettings
 
 SCORE_SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/score"
 _ROSTER_SCOPE = "https://purl.imsglobal.org/spec/lti-nrps/scope/contextmembership.readonly"
@@ -46,7 +46,7 @@ def key_set(course: Course) -> dict[str, list[dict[str, str]]]:
     return {"keys": [dict(Registration.get_jwk(public_key(course)))]}
 
 
-def for_moodle(course: Course, settings: Settings) -> str:
+def for_moodle(course: Course, settings: LtiSettings) -> str:
     """The fields of Moodle's form for a tool."""
     return (
         f"Tool URL:              {settings.address('launch')}\n"
@@ -58,7 +58,7 @@ def for_moodle(course: Course, settings: Settings) -> str:
     )
 
 
-def for_canvas(course: Course, settings: Settings) -> str:
+def for_canvas(course: Course, settings: LtiSettings) -> str:
     """The JSON of a developer key."""
     placements = [
         {

@@ -9,8 +9,8 @@ from gl.gradebook.links import Role
 from gl.intake import submitted
 from gl.lms import Account, names
 from gl.lms.lti import Denied
-from gl.lms.lti.platform import Failure, Platform
-from gl.lms.people import Person, Register
+from gl.lms.lti.platform import Platform, PlatformFailure
+from gl.lms.people import ListedPerson, Register
 
 _IN_COURSE = "http://purl.imsglobal.org/vocab/lis/v2/membership"
 # The first that fits counts, since Canvas calls an assistant an instructor too. Moodle's roster
@@ -28,7 +28,7 @@ _IDS = {
 }
 
 
-class Member(Person, frozen=True):
+class Member(ListedPerson, frozen=True):
     user: str = ""  # the platform's id, which is none of `ids`: Moodle's 7 is not our student 7
     role: Role | None = None
 
@@ -82,7 +82,7 @@ def follow(book: Gradebook, platform: Platform, by_name: bool = False) -> Accoun
     try:
         listed = {one.user: one for one in map(member, platform.members(url))}
     except (KeyError, TypeError) as error:
-        raise Failure("The LMS's roster has an entry without an id or roles.") from error
+        raise PlatformFailure("The LMS's roster has an entry without an id or roles.") from error
     learners = [one for one in listed.values() if one.role == "student"]
     known = _admit(book, place, learners, is_whole=True, by_name=by_name)
     matched = sum(one.user in known for one in learners)
@@ -106,7 +106,7 @@ def settle(book: Gradebook, place: str, user: str, typed: str) -> str:
             raise Refusal(f"The LMS has sent no user {user!r}; `glkit lti` lists those in doubt.")
         register = _register(book, people.roster(db))
         if typed.startswith("+") and names.is_folder_name(typed[1:]):
-            student = register.add(Person((("id", typed[1:]),)))
+            student = register.add(ListedPerson((("id", typed[1:]),)))
         else:
             student = register.find(typed)
         people.save(db, (row for row in register.records() if row.id == student))
@@ -131,7 +131,7 @@ def _admit(
         if not (new := [one for one in members if one.user not in known]):
             return known
         register, waiting = _register(book, people.roster(db)), lti.doubts(db, place)
-        pinned: dict[Person, str] = {Member((), user=user): s for user, s in known.items()}
+        pinned: dict[ListedPerson, str] = {Member((), user=user): s for user, s in known.items()}
         matches = register.match(new, pinned)
         sure = matches if by_name else register.match(new, pinned, set(register.students))
         admitted = set()

@@ -1,4 +1,4 @@
-"""Every request to the platform. Each has a time limit, and each failure becomes a `Failure`."""
+"""Every request to the platform. Each has a time limit, and fails with a `PlatformFailure`."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from gl.errors import Refusal
 from gl.files import digest
 from gl.intake import times
 from gl.lms.lti import keys
-from gl.lms.lti.settings import Settings, is_encrypted
+from gl.lms.lti.settings import LtiSettings, is_encrypted
 
 SECONDS = 10.0  # to connect, and between two pieces of an answer
 MOST_PAGES = 500
@@ -35,16 +35,16 @@ _tokens: dict[str, tuple[str, float]] = {}  # with the time until which each is 
 _key_sets: dict[str, tuple[Any, float]] = {}
 
 
-class Failure(Refusal):
+class PlatformFailure(Refusal):
     """The platform did not do what it was asked."""
 
 
-class Outage(Failure):
+class Outage(PlatformFailure):
     """A failure that the next request would meet too."""
 
 
 class Platform:
-    def __init__(self, course: Course, settings: Settings) -> None:
+    def __init__(self, course: Course, settings: LtiSettings) -> None:
         self.course, self.settings = course, settings
 
     def registration(self) -> Registration:
@@ -67,7 +67,9 @@ class Platform:
                     response = session.get(url)
                     response.raise_for_status()
                     found = {"keys": msgspec.convert(response.json()["keys"], list[dict])}
-            except Failure:  # rest, or launches at a hanging platform would take all our threads
+            except (
+                PlatformFailure
+            ):  # rest, or launches at a hanging platform would take all our threads
                 _key_sets[url] = None, time.monotonic() + _REST_SECONDS
                 raise
             _key_sets[url] = found, time.monotonic() + _KEYS_SECONDS
@@ -88,9 +90,11 @@ class Platform:
                 if not following:
                     return found
                 if urlsplit(following).netloc != urlsplit(url).netloc:  # it would get our token
-                    raise Failure("The LMS's roster goes on at another host, which was not asked.")
+                    raise PlatformFailure(
+                        "The LMS's roster goes on at another host, which was not asked."
+                    )
                 page = following
-        raise Failure(f"The LMS's roster did not end after {MOST_PAGES} pages.")
+        raise PlatformFailure(f"The LMS's roster did not end after {MOST_PAGES} pages.")
 
     def send(
         self, column: str, user: str, score: float, maximum: float, handed_in: datetime | None
@@ -130,7 +134,7 @@ class Platform:
             )
             words = " ".join(response.text[:200].split()) or response.reason
             message = f"The LMS answered {response.status_code}: {words}"
-            raise (Outage if is_general else Failure)(message) from error
+            raise (Outage if is_general else PlatformFailure)(message) from error
         except requests.Timeout as error:
             raise Outage(f"The LMS did not answer within {SECONDS:g} seconds.") from error
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -141,7 +145,7 @@ class Platform:
 class _Session(requests.Session):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         if not is_encrypted(request.url or ""):
-            raise Failure(f"The LMS gave the address {request.url}, which is not https.")
+            raise PlatformFailure(f"The LMS gave the address {request.url}, which is not https.")
         return super().send(request, **options | {"timeout": SECONDS})
 
 

@@ -10,11 +10,11 @@ from gl.assignment import plan as plans
 from gl.errors import Refusal, headcount, short_list
 from gl.files import digest, make_folder, open_to_group
 from gl.gradebook import Gradebook, lti
-from gl.gradebook.lti import Score
+from gl.gradebook.lti import PublishedScore
 from gl.gradebook.records import Standing
 from gl.intake import times
 from gl.lms import Account
-from gl.lms.lti.platform import Failure, Outage, Platform
+from gl.lms.lti.platform import Outage, Platform, PlatformFailure
 
 FIRST_PAUSE = timedelta(seconds=30)  # it doubles with each failure
 LONGEST_PAUSE = timedelta(hours=1)
@@ -73,11 +73,13 @@ def report(book: Gradebook, place: str) -> Account:
     return Account(summary, tuple(notes))
 
 
-def _send_one(book: Gradebook, platform: Platform, score: Score, column: str, user: str) -> None:
+def _send_one(
+    book: Gradebook, platform: Platform, score: PublishedScore, column: str, user: str
+) -> None:
     plan = plans.build(book.course, score.assignment)
     standing = next(iter(book.standings(plan, score.student)), None)
     if not standing or _final(standing) != (score.score, score.maximum):
-        raise Failure("The score has changed, or is no longer final; publish again.")
+        raise PlatformFailure("The score has changed, or is no longer final; publish again.")
     with book.reading() as db:
         handed_in = lti.handed_in(db, score.assignment, standing.work_of or score.student)
     platform.send(column, user, score.score, score.maximum, handed_in)
@@ -85,7 +87,7 @@ def _send_one(book: Gradebook, platform: Platform, score: Score, column: str, us
         lti.confirm(db, score, digest((column, user)))
 
 
-def _waiting(book: Gradebook, place: str) -> tuple[list[tuple[Score, str, str]], int]:
+def _waiting(book: Gradebook, place: str) -> tuple[list[tuple[PublishedScore, str, str]], int]:
     """The unconfirmed scores, each with its column and user if known, and the number of others."""
     with book.reading() as db:
         scores, columns = lti.scores(db), lti.addresses(db, place)

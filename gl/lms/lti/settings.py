@@ -18,7 +18,7 @@ _AT_CANVAS = {
 _AT_MOODLE = {"login_url": "auth.php", "token_url": "token.php", "keys_url": "certs.php"}
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class LtiSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """All but `url` may be empty at first: the platform gives them out during the set-up."""
 
     url: str
@@ -39,13 +39,13 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return f"{self.url.rstrip('/')}/lti/{page}"
 
 
-def read(course: Course) -> Settings | None:
+def read(course: Course) -> LtiSettings | None:
     """None for a course that does not use LTI."""
     if not (own := dict(course.config.get("LTI", {}))):
         return None
     own = {name: str(value) if type(value) is int else value for name, value in own.items()}
     try:
-        settings = msgspec.convert(_usual_addresses(str(own.get("issuer", ""))) | own, Settings)
+        settings = msgspec.convert(_usual_addresses(str(own.get("issuer", ""))) | own, LtiSettings)
     except msgspec.ValidationError as error:
         raise Refusal(f"{CONFIG_FILE} has a wrong c.LTI setting: {error}.") from error
     for name in ("url", *(_AT_CANVAS if settings.issuer else ())):

@@ -13,7 +13,7 @@ from gl.files import replace_file
 from gl.gradebook import Gradebook, practice
 from gl.gradebook.practice import Feedback
 from gl.grading.grader import Grader
-from gl.grading.practice.records import Finding, Order
+from gl.grading.practice.records import Finding, PracticeOrder
 from gl.grading.practice.run import practise
 from gl.intake import submitted, times
 from gl.intake.records import Job
@@ -89,13 +89,13 @@ class Coach:
         around = submitted.read(course, plan, author(course, terms)).job.files
         return Job(terms.student, around | attempt.files)
 
-    def _order(self, terms: Terms, attempt: Attempt, notebooks: tuple[str, ...]) -> Order:
+    def _order(self, terms: Terms, attempt: Attempt, notebooks: tuple[str, ...]) -> PracticeOrder:
         with self.book.reading() as db:
             spent = practice.spent(db, terms.assignment, terms.members)
         journal = self._journal(attempt.receipt)
         replace_file(journal, b"")
         seed = 1000 + secrets.randbelow(1 << 24)  # far from grading's, which tests add to
-        return Order(notebooks, seed, spent, str(journal) if self._local else "")
+        return PracticeOrder(notebooks, seed, spent, str(journal) if self._local else "")
 
     def _journal(self, receipt: str) -> Path:
         return self.book.course.root.resolve() / ".glkit" / "practice" / receipt
