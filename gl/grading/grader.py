@@ -20,6 +20,8 @@ from gl.assignment.config import Course
 from gl.assignment.records import Assignment, Plan
 from gl.errors import Refusal
 from gl.grading.explain.explainer import Explainer
+from gl.grading.explain.records import Table
+from gl.grading.explain.table import is_explained
 from gl.grading.pool import Backend, Confinement, Needs, Pool, Servers, WorkerLost
 from gl.grading.records import Rehearsal, Report
 from gl.grading.rehearsal import Records, problems, rehearse
@@ -155,6 +157,13 @@ class Grader:
                 report = fault(plan, job.student, error)
             warm.broken |= any(nb.reason.startswith(_BREAKDOWNS) for nb in report.notebooks)
             return warm.explainer.explained(report, job, rehearsal, partial(self.run, plan))
+
+    def small_calls(self, plan: Plan, names: Iterable[str]) -> dict[str, Table]:
+        """By notebook, for those with plain tests, the calls that can explain a failure."""
+        rehearsal, run = self.rehearse(plan), partial(self.run, plan)
+        plain = {nb.name for nb in plan.notebooks if any(map(is_explained, nb.cells))}
+        with self._using(plan) as warm:
+            return {name: warm.explainer.table(name, rehearsal, run) for name in plain & {*names}}
 
     def grade_all(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[Report]:
         """A report for each job, in any order. Only a few jobs are held at a time."""

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from gl.staff.handins import opening
@@ -84,3 +86,13 @@ def test_past_the_runs_of_a_day_and_in_an_exam_work_is_taken_without_feedback(te
     opening.open_assignment(term.course, "ps1", practice=0)
     assert term.send("ada").json["practice"] == ""
     opening.open_assignment(term.course, "ps1", practice=10)
+
+
+@pytest.mark.parametrize(("code", "part"), [("x * x + 1", "the hidden test"), ("x", "the test")])
+def test_a_failed_plain_test_is_explained_by_a_small_call_that_no_hidden_test_makes(
+    term, code, part
+):
+    said = term.practise("cy", "plain", double=f"def double(x):\n    return {code}")["double_test"]
+    yours, expected, x = map(int, re.findall(r"(?m)^ +(?:double\()?(\d+)\)?$", said))
+    assert f"FAIL {part}" in said and x < 100
+    assert eval(code) == yours != expected == 2 * x

@@ -13,9 +13,10 @@ from gl.assignment.config import Course
 from gl.assignment.records import Files, Plan
 from gl.errors import Refusal
 from gl.grading import answers
-from gl.grading.explain import failures, table, words
+from gl.grading.explain import failures, words
 from gl.grading.explain.failures import FailedTest
 from gl.grading.explain.records import Explanation, Table
+from gl.grading.explain.table import is_explained, make
 from gl.grading.records import Grade, NotebookReport, Rehearsal, Report
 from gl.intake.records import Job
 
@@ -45,19 +46,20 @@ class Explainer:
         if not (failed := _failed(self._plan, report)):
             return report
         errors = {i: piece.error for i, piece in enumerate(report.pieces) if piece.error}
-        whole = self._table(report.name, rehearsal, run)
+        whole = self.table(report.name, rehearsal, run)
         own = {grade_id: whole.get(grade_id, ()) for grade_id in failed}
         found = _attempt(run, failures.explain, rehearsal, job, report.name, failed, errors, own)
         grades = (_with(grade, found.get(grade.grade_id)) for grade in report.grades)
         return replace(report, grades=tuple(grades))
 
-    def _table(self, name: str, rehearsal: Rehearsal, run: Run) -> Table:
+    def table(self, name: str, rehearsal: Rehearsal, run: Run) -> Table:
+        """The small calls for a notebook's plain tests, with the model's values."""
         with self._locks[name]:
             model, known = self._tables.get(name, ({}, {}))
             with suppress(Refusal):  # the source is being edited
                 source = self._course and plans.read(self._course, self._plan.assignment)
                 if source and source.model != model and source.plan == self._plan:
-                    known = _attempt(run, table.make, rehearsal, name, source.model)
+                    known = _attempt(run, make, rehearsal, name, source.model)
                     self._tables[name] = source.model, known
             return known
 
@@ -74,7 +76,7 @@ def _attempt(run: Run, task: Callable[..., Any], *arguments: object) -> dict[str
 def _failed(plan: Plan, report: NotebookReport) -> dict[str, FailedTest]:
     """The plain tests that an attempted answer failed, by grade id."""
     source = next(each for each in plan.notebooks if each.name == report.name)
-    tests = {cell.grade_id for cell in source.cells if table.is_explained(cell)}
+    tests = {cell.grade_id for cell in source.cells if is_explained(cell)}
     pieces = {piece.origin: piece for piece in report.pieces}
     lost = [
         grade.grade_id

@@ -27,7 +27,7 @@ from gl.grading.explain.records import (
 )
 from gl.grading.explain.replay import Pause, Replay
 from gl.grading.records import Rehearsal
-from gl.intake.records import Job
+from gl.intake.records import Cell, Job
 from gl.sandbox import Sandbox, Stopped
 
 SEARCH_SECONDS = 2  # for the examples of one family
@@ -89,10 +89,8 @@ def explain(
 def _explanation(
     replay: Replay, pause: Pause, tree: ast.Module, failure: FailedTest, families: list[Family]
 ) -> Explanation:
-    for family in families[:MOST_FAMILIES]:
-        with suppress(*_FAILED):
-            if found := _counterexample(pause, family, failure.error):
-                return replace(found, call=_with_imports(found.call, replay, pause))
+    if found := small_call(replay.cells, pause, families, failure.error):
+        return found
     own = [part for part in replay.own_statements(pause.position) if not part.imports]
     answers = python.changed(own) | {family.function for family in families}
     reading = assertions.read(tree, answers)
@@ -100,6 +98,18 @@ def _explanation(
         if said := _what_differs(pause, tree, reading, failure):
             return Explanation(difference=said)
     return Explanation(difference=_what_stopped(families, failure.error))
+
+
+def small_call(
+    cells: dict[int, Cell], pause: Pause, families: Sequence[Family], error: str
+) -> Explanation | None:
+    """A call on which the answer and the model differ. `error` is the test's, if it is known."""
+    for family in families[:MOST_FAMILIES]:
+        with suppress(*_FAILED):
+            if found := _counterexample(pause, family, error):
+                above = [cell for position, cell in cells.items() if position < pause.position]
+                return replace(found, call=_with_imports(found.call, above))
+    return None
 
 
 def _what_stopped(families: list[Family], error: str) -> str:
@@ -165,8 +175,7 @@ def _remark(theirs: Outcome, model: Outcome, flaw: Difference) -> str:
     return sentence("Yours", flaw)
 
 
-def _with_imports(call: str, replay: Replay, pause: Pause) -> str:
-    above = (cell for position, cell in replay.cells.items() if position < pause.position)
+def _with_imports(call: str, above: list[Cell]) -> str:
     texts = (c.origin.released if c.origin and c.origin.is_hidden else c.source for c in above)
     known = python.bound(part for text in texts for part in python.statements(text) if part.imports)
     missing = sorted(python.read_by(call) & {*LIBRARIES} - known)

@@ -2,7 +2,7 @@
 
 import ast
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -30,12 +30,11 @@ class Pause:
     session: Session
     test: SourceCell
     position: int
-    setup: list[str]  # the statements of earlier hidden tests that it relies on
-    files: Files  # the hidden ones that it may read
-    usual_seconds: float  # that it takes with the model answers
-    is_faithful: (
-        bool  # no answer has raised here alone, for want of an earlier notebook's file, say
-    )
+    setup: Sequence[str] = ()  # the statements of earlier hidden tests that it relies on
+    files: Files | None = None  # the hidden ones that it may read
+    usual_seconds: float = 0  # that it takes with the model answers
+    # No answer has raised here alone, as for want of an earlier notebook's file.
+    is_faithful: bool = True
 
     @property
     def limit(self) -> float:

@@ -39,7 +39,7 @@ def make(sandbox: Sandbox, plan: Plan, rehearsal: Rehearsal, name: str, model: F
     unknown: set[str] = set()  # functions of which not all hidden calls were seen
     for pause in replay.pauses(set(scripts), {}):
         test = pause.test
-        script = replace(scripts[test.grade_id], setup=pause.setup)
+        script = replace(scripts[test.grade_id], setup=list(pause.setup))
         whole = _watch(pause, script, derive=is_explained(test))
         shown = whole
         if test.is_hidden:

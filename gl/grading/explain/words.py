@@ -4,6 +4,7 @@ import re
 from html import escape
 from textwrap import indent
 
+from gl.checks.verdict import Failure
 from gl.grading.explain.records import Explanation, Outcome
 
 LEAD = "Your code and the model answer differ on this call:"
@@ -29,6 +30,20 @@ def html(explanation: Explanation) -> str:
         said = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(explanation.difference))
         parts.append(f"<p>{said}</p>")
     return f'<div class="explanation">{"".join(parts)}</div>'
+
+
+def with_call(failure: Failure, explanation: Explanation) -> Failure:
+    """A practice verdict's failure, with the call of an explanation that has one."""
+    assert explanation.theirs and explanation.model
+    reason = f"{failure.reason.rstrip('.')}. On the call below, yours and the model answer differ."
+    got, expected = _as_value(explanation.theirs), _as_value(explanation.model)
+    return Failure(f"{reason} {explanation.difference}".strip(), got, expected, explanation.call)
+
+
+def _as_value(outcome: Outcome) -> str:
+    if outcome.kind == "raises":
+        return f"raises {outcome.text}" + f"\nin the line: {outcome.line}" * bool(outcome.line)
+    return outcome.text if outcome.kind == "gives" else "does not end"
 
 
 def symptom(explanation: Explanation) -> str:

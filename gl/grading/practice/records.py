@@ -1,8 +1,9 @@
-"""What a practice run is told, and what it finds. Every field is safe to show the student."""
+"""What a practice run is told, and what it finds. All that it finds is safe to show the student."""
 
 from msgspec import Struct, structs
 
 from gl.checks.verdict import Verdict
+from gl.grading.explain.records import Table
 
 RATION = 3  # verdicts on a by-hand answer, or failures on an exercise's deciding cases
 
@@ -14,6 +15,7 @@ class PracticeOrder(Struct, frozen=True):
     seed: int  # of the fresh cases
     spent: dict[tuple[str, str], Spent] = {}  # by notebook and grade id
     journal: str = ""  # a file that gets each finding as a line of JSON, as soon as it is known
+    small_calls: dict[str, Table] = {}  # by notebook, for its plain tests
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

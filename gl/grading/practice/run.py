@@ -13,6 +13,8 @@ from gl.checks.verdict import Failure, Result, Verdict
 from gl.files import digest
 from gl.grading import owners
 from gl.grading.execute import Ran, Setting, execute, seconds_for
+from gl.grading.explain import failures, words
+from gl.grading.explain.replay import Pause
 from gl.grading.practice.exercise import AT_GRADING, NOT_SHOWN, PractisedQuestion
 from gl.grading.practice.records import Finding, PracticeOrder
 from gl.grading.records import Rehearsal, RehearsedTest
@@ -67,6 +69,7 @@ class _Practice:
         self.questions = {q.cell.key: q for q in run.found.source.questions if q.kind == "test"}
         self.own = {cell.origin.key: cell for cell in run.found.cells if cell.origin}
         self.waiting: dict[int, PractisedQuestion] = {}  # plain tests whose hidden part is to run
+        self.before: dict[int, Session] = {}  # each plain test; one costs nothing until it is used
 
     def findings(self) -> Iterator[Finding]:
         found = self.run.found
@@ -115,13 +118,16 @@ class _Practice:
     def _plain(self, position: int, exercise: PractisedQuestion) -> Finding | None:
         """None if the test's hidden part will give the verdict."""
         question, test = exercise.question, exercise.question.cell
+        self.before[position] = self.session.copy()
         ran = execute(self.session, test, test.released, setting=self._setting(test))
         fails = ran.error or (not test.is_hidden and (ran.score or 0) < test.points)
-        failure = Failure(_problem(ran)) if fails else None
-        verdict = Verdict(test.grade_id, 0, 0, results=(Result("the test", 0, True, failure),))
         untouched = [self.own[stub.key].untouched for stub in question.stubs]
         if untouched and all(untouched) and not self.run.plan.editable:
-            return exercise.finding(structs.replace(verdict, attempted=False, results=()))
+            return exercise.finding(Verdict(test.grade_id, 0, 0, attempted=False))
+        failure = Failure(_problem(ran)) if fails else None
+        if failure and not ran.stop:
+            failure = self._with_small_call(failure, position, test)
+        verdict = Verdict(test.grade_id, 0, 0, results=(Result("the test", 0, True, failure),))
         if fails or not test.is_hidden:
             return exercise.finding(verdict)
         # Without a function to write, the answer may be a choice, which three verdicts would find.
@@ -143,11 +149,20 @@ class _Practice:
             ran = execute(session, origin, cell.source, setting=self._setting(origin))
             if exercise := self.waiting.get(position):
                 test = exercise.question.cell
-                failure = (
-                    Failure(NOT_SHOWN) if ran.error or (ran.score or 0) < test.points else None
-                )
+                failure = None
+                if ran.error or (ran.score or 0) < test.points:
+                    failure = self._with_small_call(Failure(NOT_SHOWN), position, test)
                 result = Result("the hidden test", 0, failure=failure)
                 yield exercise.decided(Verdict(test.grade_id, 0, 0, results=(result,)))
+
+    def _with_small_call(self, failure: Failure, position: int, test: SourceCell) -> Failure:
+        """The search starts from before the test, and is told nothing of how that failed."""
+        families = self.order.small_calls.get(self.name, {}).get(test.grade_id, ())
+        with self.before[position] as session:
+            found = failures.small_call(
+                self.run.cells, Pause(session, test, position), families, ""
+            )
+        return words.with_call(failure, found) if found else failure
 
     def _has_hidden_files(self, question: Question) -> bool:
         return any(question.key in file.tests for file in self.run.plan.hidden)

@@ -73,7 +73,7 @@ class Coach:
                 rehearsal = self.grader.rehearse(plan)
                 counts = True  # from here on the student's code runs, and may be what fails
                 job = self._job(plan, terms, attempt)
-                order = self._order(terms, attempt, notebooks)
+                order = self._order(plan, terms, attempt, notebooks)
                 findings = self.grader.run(plan, practise, job, rehearsal, order)
                 feedback = Feedback(tuple(findings), f"Practice runs left today: {left - 1}.")
             except Exception:
@@ -89,13 +89,16 @@ class Coach:
         around = submitted.read(course, plan, author(course, terms)).job.files
         return Job(terms.student, around | attempt.files)
 
-    def _order(self, terms: Terms, attempt: Attempt, notebooks: tuple[str, ...]) -> PracticeOrder:
+    def _order(
+        self, plan: Plan, terms: Terms, attempt: Attempt, notebooks: tuple[str, ...]
+    ) -> PracticeOrder:
         with self.book.reading() as db:
             spent = practice.spent(db, terms.assignment, terms.members)
         journal = self._journal(attempt.receipt)
         replace_file(journal, b"")
         seed = 1000 + secrets.randbelow(1 << 24)  # far from grading's, which tests add to
-        return PracticeOrder(notebooks, seed, spent, str(journal) if self._local else "")
+        calls = self.grader.small_calls(plan, notebooks)
+        return PracticeOrder(notebooks, seed, spent, str(journal) if self._local else "", calls)
 
     def _journal(self, receipt: str) -> Path:
         return self.book.course.root.resolve() / ".glkit" / "practice" / receipt
