@@ -250,16 +250,18 @@ def _message(error: BaseException) -> str:
 def _describe(error: BaseException, secret: bool, home: str) -> Json:
     if secret and isinstance(error, SyntaxError):
         error.text = None
-    name, message = type(error).__name__, _message(error)
+    kind, message = type(error).__name__, _message(error)
+    name = "SyntaxError" if kind == "_IncompleteInputError" else kind  # as before Python 3.13
     try:
         report = traceback.TracebackException.from_exception(error, lookup_lines=False)
         report.stack[:] = [at for at in report.stack if not at.filename.startswith(_PLUMBING)]
         text = "".join(report.format())[-_TRACEBACK_CHARACTERS:]
     except Exception:
         text = f"{name}: {message}"
+    text = text.replace(CELL_PREFIX, "<cell ").replace(kind, name)
     return {
         "output_type": "error",
         "ename": name,
         "evalue": message,
-        "traceback": text.replace(CELL_PREFIX, "<cell ").replace(home, "").splitlines(),
+        "traceback": text.replace(home, "").splitlines(),
     }

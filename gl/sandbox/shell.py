@@ -14,6 +14,7 @@ from collections.abc import Callable
 from types import FrameType, SimpleNamespace
 from typing import Any, NoReturn
 
+from comm import get_comm_manager
 from ipykernel import zmqshell
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
@@ -165,7 +166,9 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
             colors="nocolor",
         )
         _Compiler.shell = shell
-        shell.kernel = SimpleNamespace(shell=shell, get_parent=lambda channel=None: {})
+        shell.kernel = SimpleNamespace(
+            shell=shell, get_parent=lambda channel=None: {}, comm_manager=get_comm_manager()
+        )
         shell.errors, shell.secret_lines, shell.builtins = [], {}, NotebookBuiltins()
         shell.db = _Notes()
         shell.run_line_magic("load_ext", "storemagic")
