@@ -94,7 +94,9 @@ def _graph(
 ) -> Any:
     g = GRAPHS[name]()
     g.graph.update(data)
-    g.add_nodes_from((node, dict(node_data.get(i, ()))) for i, node in enumerate(nodes))
+    g.add_nodes_from(nodes)
+    for i, attributes in node_data.items():
+        g.nodes[nodes[i]].update(attributes)
     if len(ends) > 2 * MAX_ITEMS:
         raise ValueError("too large a graph")
     # networkx has no public way to set the order of neighbours; `_adj` is what subclasses fill.

@@ -42,12 +42,19 @@ class Reply(Struct, frozen=True, array_like=True):
     changed: Annotated[dict[int, Positions], Meta(max_length=MAX_CASES)] = {}  # by case
 
 
+# Swapping NumPy's generator for one of these is far quicker than copying its state out and back.
+_spares: list[np.random.MT19937] = []
+_numpy: Any = np.random  # its type stubs lack the two functions for that
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators, and put them back afterwards."""
     torch = sys.modules.get("torch")
-    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    states = random.getstate(), _numpy.get_bit_generator(), torch and torch.get_rng_state()
     random.seed(seed)
+    spare = _spares.pop() if _spares else np.random.MT19937(0)
+    _numpy.set_bit_generator(spare)
     np.random.seed(seed % 2**32)
     if torch:
         torch.default_generator.manual_seed(seed)
@@ -55,7 +62,8 @@ def seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         random.setstate(states[0])
-        np.random.set_state(states[1])
+        _numpy.set_bit_generator(states[1])
+        _spares.append(spare)
         if torch:
             torch.set_rng_state(states[2])
 

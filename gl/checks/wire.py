@@ -13,6 +13,7 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Set
+from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
 
@@ -27,6 +28,9 @@ MAX_DIGITS = 100_000  # of a whole number, in base 16
 LONG_LIST = 2000
 DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefdFD"}
 TEXT_OR_TIME = re.compile(r"[<|]([US][1-9]\d*|[Mm]8(\[\w+\])?)")  # the other dtypes that cross
+_WORD = 1 << 63  # larger whole numbers cross as text
+_AS_THEY_ARE = {type(None), bool, float, str, bytes}
+_ATOMS = {*_AS_THEY_ARE, int}
 CONTAINERS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 
 
@@ -84,7 +88,7 @@ class _Packer:
         self.buffers: list[bytes] = []
 
     def plain(self, value: Any) -> Any:
-        if value is None or type(value) in (bool, float, str, bytes):
+        if type(value) in _AS_THEY_ARE:
             return value
         if type(value) is int:
             return self.integer(value)
@@ -111,10 +115,11 @@ class _Packer:
     def integer(self, whole: int) -> Any:
         if whole.bit_length() > 4 * MAX_DIGITS - 16:
             raise ValueError("a whole number has too many digits to be checked")
-        return whole if -(1 << 63) <= whole < 1 << 63 else ["int", hex(whole)]
+        return whole if -_WORD <= whole < _WORD else ["int", hex(whole)]
 
     def container(self, name: str, items: Any) -> list[Any]:
-        return [name, [self.plain(item) for item in items]]
+        plain = self.plain
+        return [name, [i if type(i) is int and -_WORD <= i < _WORD else plain(i) for i in items]]
 
     def scalar(self, value: Any) -> Any:
         return ["scalar", self.array(np.asarray(value))]
@@ -124,11 +129,7 @@ class _Packer:
             raise ValueError(f"an array of shape {value.shape} is too large to be checked")
         if value.dtype == object:
             return ["objects", value.shape, [self.plain(item) for item in value.flat]]
-        dtype = value.dtype.name
-        if dtype not in DTYPES:
-            dtype = value.dtype.newbyteorder("<").str
-            if not TEXT_OR_TIME.fullmatch(dtype):
-                raise TypeError(f"an array of dtype {value.dtype} cannot be checked")
+        dtype = _dtype_name(value.dtype)
         self.buffers.append(np.asarray(value, dtype).tobytes())
         return ["array", dtype, value.shape, len(self.buffers) - 1]
 
@@ -167,6 +168,15 @@ class _Packer:
         if len(items) > MAX_ITEMS:
             raise ValueError(f"the {type(value).__name__} is too long to be checked")
         return self.container("list", items)
+
+
+@lru_cache(maxsize=64)  # NumPy takes longer to name a dtype than to copy a small array
+def _dtype_name(dtype: np.dtype) -> str:
+    if dtype.name in DTYPES:
+        return dtype.name
+    if not TEXT_OR_TIME.fullmatch(name := dtype.newbyteorder("<").str):
+        raise TypeError(f"an array of dtype {dtype} cannot be checked")
+    return name
 
 
 class _ResultPacker(_Packer):
@@ -228,11 +238,12 @@ class _Unpacker:
         self.floats = floats
 
     def value(self, plain: Any) -> Any:
+        if type(plain) in _ATOMS:
+            return plain
         match plain:
-            case None | bool() | int() | float() | str() | bytes():
-                return plain
             case [str(kind), list(items)] if kind in CONTAINERS:
-                return CONTAINERS[kind](map(self.value, items))
+                is_flat = _ATOMS.issuperset(map(type, items))
+                return CONTAINERS[kind](items if is_flat else map(self.value, items))
             case ["dict", list(pairs)]:
                 return {self.value(key): self.value(item) for key, item in pairs}
             case ["array", *_]:

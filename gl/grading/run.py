@@ -67,7 +67,7 @@ class NotebookRun:
         self.folder, self._hands_on = folder, hands_on
         place = place_of(plan, rehearsal, found.source.name, folder.files)
         self.scored = Session(sandbox, folder.files, plan.limits, place)
-        self._own_modules = [imports.text(folder.files[path]) for path in place.students_files]
+        self._own_modules = {path: folder.files[path] for path in place.students_files}
         self._judge = Judge(sandbox, plan, place)
         self.ran: dict[int, Ran] = {}  # in the scored run, by position in the notebook
         self._public: Session | None = None  # from the first hidden test on
@@ -142,7 +142,10 @@ class NotebookRun:
         else:
             ran = execute(self.scored, test, self.cells[position].source, setting=setting)
         if self._rehearsing or (setting.rehearsed.not_judged and ran.score):
-            found = tricks.found(above, self._own_modules, test.source)
+            code = "\n".join([*(cell.source for cell in above), test.source])
+            used = imports.reached(code, self.found.source.name, self._own_modules)
+            modules = (imports.text(self._own_modules[path]) for path in used)
+            found = tricks.found(above, modules, test.source)
             return replace(ran, tricks=found - setting.rehearsed.tricks)
         return ran
 

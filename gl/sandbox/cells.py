@@ -127,7 +127,8 @@ class Runner:
         while shell.errors:
             sender.show(_describe(shell.errors.pop(0), shell.secret, self._home))
         secret = shell.secret
-        shell.forget_cell()
+        if tag == wire.RUN:
+            shell.forget_cell()
         if secret and gc.isenabled():
             gc.collect()  # frames and tokens that hold the text are garbage, but can still be found
         sender.finish(wire.DONE, reply)

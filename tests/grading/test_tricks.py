@@ -81,3 +81,8 @@ def test_an_honest_pass_is_final(stage, name, code):
 
 def test_so_is_a_failure_whatever_the_code_does(stage):
     assert stage.result("equal", a="from unittest import mock\nf = str") == (0, False)
+
+
+def test_a_module_that_nothing_imports_is_not_held_against_the_student(stage):
+    report = stage.grade("equal", a="f = abs", files={"my_tests.py": ANY.encode()})
+    assert (report.grades[0].score, report.flags) == (2, ())
