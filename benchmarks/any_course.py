@@ -75,7 +75,7 @@ def _copy(root: Path, copy: Path, *, stock: bool = False) -> config.Course:
 
 def _make_class(course: config.Course, assignment: str, size: int) -> dict[str, str]:
     """A digest of each student's hand-in. A course without any gets the model answers."""
-    source = plan.read(course, assignment)
+    source = plan.draft(course, assignment)
     students = sorted(
         folder.name
         for folder in (course.root / course.dirs.submitted_directory).glob("*/")

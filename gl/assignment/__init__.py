@@ -7,7 +7,8 @@
     source      takes each notebook through nbgrader's preprocessors
     supporting  sorts the other files into public, stubbed and hidden ones, by their `mentions`
     leaks/      what would give a secret away; `faults` has all other reasons not to release
-    released    keeps to what students were given; `autotests` does so for generated tests
+    released    keeps to what students were given; `autotests` does so for generated tests, and
+                `handed_in` stands in for a missing release/
     assembly    makes the records, which get their `kernel` and their `data` folders
 
 These read a cell without running it: `python` and `cells` (names), `imports` and `requirements`

@@ -6,6 +6,7 @@ Results are kept until a file or a setting changes, and threads may share them.
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from gl.assignment import (
     conversion,
     data,
     faults,
+    handed_in,
     kernel,
     leaks,
     released,
@@ -66,13 +68,14 @@ def _as_released(course: Course, name: str) -> Assignment:
         if path not in students_own
         and (leaks.is_history(path) or supporting.is_twin(course, path, content, notebooks))
     }
+    is_out = given.has if given.paths else partial(handed_in.most_have, course, name)
     problems = [
         problem.sentence
         for problem in converted.problems
         if problem.stops_grading
         and problem.path not in left_out
         and problem.secret_of not in whole
-        and not given.has(problem, notebooks, files.get(problem.path))
+        and not is_out(problem, notebooks, files.get(problem.path))
     ]
     if problems:
         listed = "".join(f"\n- {problem}" for problem in problems)

@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,6 +25,7 @@ from gl.errors import Refusal
 
 # nbgrader logs the whole offending cell, answer included, before it raises.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
+_MEND = "add it, or correct its spelling"
 
 
 @dataclass(frozen=True)
@@ -63,18 +65,21 @@ class Region:
         is_open = False
         for line in text.split("\n"):
             if self.begin in line or self.end in line:
-                if is_open == (self.begin in line):
-                    raise ValueError(self._unmatched(is_open))
-                is_open = not is_open
+                if is_open and self.begin in line:
+                    break
+                is_open = self.begin in line
             else:
                 (inside if is_open else outside).append(line)
         if is_open:
-            raise ValueError(self._unmatched(is_open))
+            raise ValueError(f"{self.begin} has no matching {self.end}; {_MEND}")
         return outside, inside
 
-    def _unmatched(self, is_open: bool) -> str:
-        found, missing = (self.begin, self.end) if is_open else (self.end, self.begin)
-        return f"{found} has no matching {missing}; add it, or correct its spelling"
+    def stray_end(self, text: str) -> str:
+        """What to say of an end that closes no region, unless it only repeats the last one."""
+        lines = [line for line in text.split("\n") if line.strip()]
+        ends = sum(is_end for is_end, _ in groupby(lines, lambda line: self.end in line))
+        is_stray = ends > sum(self.begin in line for line in lines)
+        return f"has {self.end} with no matching {self.begin}; {_MEND}" if is_stray else ""
 
 
 def regions(course: Course) -> tuple[Region, Region, Region]:

@@ -37,6 +37,8 @@ def stubs(course: Course, notebooks: list[Versions], files: Files) -> Files:
             answers.split(code)
         except ValueError as error:
             raise Refusal(f"{path}: {error}.") from error
+        if fault := answers.stray_end(code):
+            raise Refusal(f"{path} {fault}.")
         cell = new_code_cell()
         cell.source = code
         clear.preprocess_cell(cell, {"language": "python"}, 0)

@@ -92,7 +92,8 @@ def test_a_test_that_needs_a_later_cell_is_refused_until_that_is_locked(tmp_path
 def test_what_stock_nbgrader_has_handed_out_already_stops_no_grading(tmp_path):
     room = Room.empty(tmp_path)
     hidden = "1\n### BEGIN HIDDEN TESTS\nopen('notes.txt')\n### END HIDDEN TESTS"
-    room.edit(TOTAL, cell(BODY), graded("t", MISTYPED), cell("import helper"), graded("u", hidden))
+    tests = graded("t", MISTYPED), graded("v", "1\n### END HIDDEN TESTS")
+    room.edit(TOTAL, cell(BODY), *tests, cell("import helper"), graded("u", hidden))
     source = tmp_path / "source/ps1"
     (source / "notes.txt").write_text(BODY)
     (source / "helper.py").write_text(solved("LIMIT = 3"))
@@ -105,6 +106,31 @@ def test_what_stock_nbgrader_has_handed_out_already_stops_no_grading(tmp_path):
     (source / "later.txt").write_text(BODY)
     with pytest.raises(Refusal, match="^[^\n]*\n- later.txt holds the model answer[^\n]*$"):
         plan.build(room.course, "ps1")
+
+
+def test_without_a_release_the_hand_ins_show_what_students_were_given(tmp_path):
+    room = Room.empty(tmp_path)
+    told = cell(f"Type this:\n```\n{BODY}\n```", "markdown")
+    room.edit(told, TOTAL, TEST)
+    (tmp_path / "source/ps1/notes.txt").write_text(BODY)
+
+    def refused():
+        try:
+            plan.build(room.course, "ps1")
+        except Refusal as refusal:
+            return [line.split(" holds")[0] for line in str(refusal).split("\n- ")[1:]]
+        return []
+
+    assert refused() == ["first.ipynb, cell 1", "notes.txt"]
+    work = notebook(told, answer("total", BODY), TEST)
+    save(room.submitted("student-001") / "first.ipynb", work)
+    (room.submitted("student-001") / "notes.txt").write_text(BODY)
+    save(room.submitted("student-002") / "first.ipynb", work).write_text("[" * 5000)
+    assert refused() == ["first.ipynb, cell 1", "notes.txt"]  # one of two is not most
+    shutil.copytree(room.submitted("student-001"), room.submitted("student-003"))
+    assert refused() == []
+    room.edit(told, TOTAL, cell(BODY), TEST)  # the text of their answers, but not their cell
+    assert "first.ipynb, cell 3" in refused()
 
 
 def test_a_rubrics_cell_is_not_released_and_work_with_or_without_it_is_undamaged(tmp_path):

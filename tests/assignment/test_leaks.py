@@ -248,3 +248,24 @@ def test_an_export_as_a_pdf_or_with_large_pictures(tmp_path):
         "one.md holds the model answer",
         "one.pdf holds the model answer",
     ]
+
+
+def test_a_locked_example_may_resemble_an_answer_but_not_hold_it(tmp_path):
+    steps = ["heights = np.empty(steps + 1)", "heights[0] = start", "for k in range(steps):"]
+    forward = "\n".join([*steps, "    heights[k + 1] = 2 * heights[k]"])
+    backward = forward.replace("2 * heights[k]", "heights[k] / 2")
+    model = answer("back", backward)
+    assert find(tmp_path, cell(forward, grade_id="example", locked=True), model) == []
+    assert find(tmp_path, cell(forward), model)
+    assert find(tmp_path, cell(backward, grade_id="example", locked=True), model)
+    assert find(tmp_path, model, graded("t", forward))
+    renamed = cell(BARE.replace("mean_degree", "reference"), grade_id="example", locked=True)
+    assert find(tmp_path, renamed, answer("mean", BARE))
+    test = graded("t", f"heights\n### BEGIN HIDDEN TESTS\n{backward}\n### END HIDDEN TESTS")
+    assert find(tmp_path, cell(forward, grade_id="example", locked=True), test)
+
+
+def test_a_doubled_end_is_harmless_but_one_after_more_code_is_not(tmp_path):
+    assert find(tmp_path, answer("mean", f"{ANSWER}\n\n### END SOLUTION")) == []
+    [leak] = find(tmp_path, answer("mean", f"{ANSWER}\nspare = 1\n### END SOLUTION"))
+    assert "no matching BEGIN SOLUTION" in leak

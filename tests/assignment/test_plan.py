@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -155,14 +156,18 @@ def test_an_unreadable_source_is_refused(tmp_path, text):
 def test_regions_are_read_as_nbgrader_reads_them(lines):
     text = "\n".join(lines)
     region = source.Region("test", "BEGIN HIDDEN TESTS", "END HIDDEN TESTS")
-    marks = [line for line in lines if "HIDDEN" in line]
-    if marks != ["# BEGIN HIDDEN TESTS", "# END HIDDEN TESTS"] * (len(marks) // 2):
+    stock = source.nbformat.v4.new_code_cell(text)
+    try:
+        ClearHiddenTests(enforce_metadata=False).preprocess_cell(stock, {}, 0)
+    except RuntimeError:
         with pytest.raises(ValueError, match="no matching"):
             region.split(text)
     else:
-        stock = source.nbformat.v4.new_code_cell(text)
-        ClearHiddenTests(enforce_metadata=False).preprocess_cell(stock, {}, 0)
         assert "\n".join(region.split(text)[0]) == stock.source
+        once = re.sub(r"(\n*# END HIDDEN TESTS)+", "\n# END HIDDEN TESTS", text).split("\n")
+        marks = [line for line in once if "HIDDEN" in line]
+        is_paired = marks == ["# BEGIN HIDDEN TESTS", "# END HIDDEN TESTS"] * (len(marks) // 2)
+        assert bool(region.stray_end(text)) != is_paired
 
 
 @given(st.lists(st.sampled_from(["import ", "from ", "os", ".", "(", ")", "\n", ",", "*", "\0"])))

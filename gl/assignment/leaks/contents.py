@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import nbformat
 from nbgrader.preprocessors import ClearSolutions
-from nbgrader.utils import is_grade, is_solution
+from nbgrader.utils import is_grade, is_locked, is_solution
 
 from gl.assignment import cells, source, supporting
 from gl.assignment.config import Course
@@ -38,6 +38,12 @@ def in_files(
     secrets = [secret for nb in notebooks for secret in _secrets(course, nb, with_answers)]
     secrets += _module_secrets(regions[0], modules or {})
     own = {nb.path for nb in notebooks}
+    for_students = {
+        (nb.path, index)
+        for nb in notebooks
+        for index, cell in enumerate(nb.released.cells)
+        if is_solution(cell) or (is_locked(cell) and not is_grade(cell))
+    }
     found = [] if with_answers else list(_linked_files(course, notebooks, files))
     for path, data in files.items():
         if path in own:
@@ -48,7 +54,7 @@ def in_files(
             if marked := next((region for region in regions if region.begin in text), None):
                 sentence = f"{where} holds a {marked.holds} ({marked.begin}); {advice}."
                 found.append(Problem(sentence, path, index))
-            elif secret := _copied(text, secrets):
+            elif secret := _copied(text, secrets, is_marked=(path, index) in for_students):
                 sentence = f"{where} holds the {secret.holds} of {secret.where}; {advice}."
                 found.append(Problem(sentence, path, index, secret_of=secret.where))
         if path in own and not with_answers:
@@ -63,11 +69,15 @@ def is_history(path: str) -> bool:
     return ".git" in path.split("/")[:-1]
 
 
-def _copied(text: str, secrets: list[Secret]) -> Secret | None:
+def _copied(text: str, secrets: list[Secret], *, is_marked: bool) -> Secret | None:
+    """A cell that `is_marked` for students is no scratch: it may be an example to adapt."""
     if not copies.could_hold_a_copy(text):
         return None
     squeezed = squeeze(text)
-    return next((secret for secret in secrets if secret.is_in(text, squeezed)), None)
+    for secret in secrets:
+        if secret.is_in(text, squeezed, may_resemble=is_marked and secret.holds == "model answer"):
+            return secret
+    return None
 
 
 def _module_secrets(answers: Region, modules: Files) -> Iterator[Secret]:

@@ -21,6 +21,7 @@ MOST_PAGES = 100  # of one PDF; a longer one is a book
 _LINE, _SHORT, _TELLING, _STRETCH = 5, 14, 25, 160
 _MOST = 0.7
 _BOILERPLATE = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|@|#|(else|try|finally):)")
+_HEAD = re.compile(r"(def|class)\w+.*:$")  # squeezed; a copy may have another name
 _COMMENT = re.compile(r"\s+#[^'\"]*$")
 _BASE64 = re.compile(r"(?<=base64,)[\w+/=\s]+|(?<=\")[\w+/=]{1000,}")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
@@ -47,12 +48,15 @@ class Secret:
     whole: tuple[str, ...] = ()  # a short answer with the lines that name what it answers
     choice: str = ""  # how every option begins, if the answer is one of several: `answer=`
 
-    def is_in(self, text: str, squeezed: str) -> bool:
+    def is_in(self, text: str, squeezed: str, *, may_resemble: bool = False) -> bool:
+        """In a text that `may_resemble` the secret, only all of it is a copy."""
         if self.choice and squeezed.count(self.choice) > squeezed.count(self.whole[0]):
             return False  # it stands among other options
         if any(whole in squeezed and _stands_out(whole, text) for whole in self.whole):
             return True
         found = [len(line) * (line in squeezed) for line in self.lines]
+        if may_resemble and not all(line in squeezed or _HEAD.match(line) for line in self.lines):
+            return False
         runs = [list(run) for is_found, run in groupby(found, bool) if is_found]
         return sum(found) >= max(_TELLING, _MOST * sum(map(len, self.lines))) or any(
             len(run) >= 4 and sum(run) >= _STRETCH for run in runs

@@ -38,7 +38,9 @@ def in_source(course: Course, notebooks: list[Versions]) -> list[Problem]:
 
 def _faults(regions: tuple[Region, ...], cell: NotebookNode, shown: NotebookNode) -> Iterator[str]:
     for region in regions:
-        if line := _mistyped(region, cell.source):
+        if fault := region.stray_end(cell.source):
+            yield fault
+        elif line := _mistyped(region, cell.source):
             yield f"has {line!r}, which hides nothing; write {region.begin}"
     if _answers_outside(regions[0], cell):
         yield "has an empty solution region; move the answer into it"

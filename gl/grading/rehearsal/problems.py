@@ -97,8 +97,9 @@ def _trouble(plan: Plan, model: Performance, position: int) -> str:
     if ran.error:
         message = ran.error["evalue"].strip().partition("\n")[0]
         return f"{where} raises {ran.error['ename']}: {message:.200}".rstrip(".: ") + "."
-    if said := sorted(scoring.error_lines(ran.outputs)):
-        return f"{where} reports a failure on standard error: {said[0]:.200}".rstrip(".: ") + "."
+    if said := "".join(o["text"] for o in ran.outputs if o.get("name") == "stderr").strip():
+        last = said.splitlines()[-1]  # where a traceback and unittest both sum up
+        return f"{where} reports a failure on standard error: {last:.200}".rstrip(".: ") + "."
     return (
         f"{where} ends with the value {scoring.last_value(ran.outputs)}, which counts as its "
         "points. If it is not meant to, end the line with a semicolon."
