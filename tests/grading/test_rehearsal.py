@@ -32,6 +32,13 @@ FAILING = {
     ),
     "slow": (exercise(f"import time; time.sleep(9)\n{RIGHT}", TEST), "1 seconds.*`seconds:120`"),
     "value": (exercise(RIGHT, "f(0.25)"), "ends with the value 0.5.*semicolon"),
+    "complaint": (
+        exercise(
+            RIGHT,
+            "import traceback\ntry:\n    f(2)[7]\nexcept TypeError:\n    traceback.print_exc()",
+        ),
+        "on standard error: TypeError: 'int' object",
+    ),
     "judged": (exercise(RIGHT, BROKEN_JUDGED.replace("ORACLE", "x")), r"\(t\): numbers: "),
     "marked": (
         notebook(

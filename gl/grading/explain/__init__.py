@@ -11,5 +11,5 @@ The files, by the process that they run in:
     the model's   oracle: watches a test's calls, and evaluates small ones. Those come from trees
                   (values in parts), domain (what the inputs have in common) and variants
     a student's   serve: tries calls; difference: what differs, without a value
-    several       assertions: how a test compares; calls: makes one call
+    several       assertions: what a test claims; calls: makes one call
 """

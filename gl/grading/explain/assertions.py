@@ -1,7 +1,7 @@
 """Reads a test: which results it compares with an expected value, and how.
 
 Only a comparison with an expected value makes the model answer an oracle. A test of a property,
-such as `assert is_path(route(g), g)`, may accept many answers, and gives no comparison.
+such as `assert is_path(route(g), g)`, may accept many answers, so there the property is the oracle.
 """
 
 import ast
@@ -40,12 +40,22 @@ class Comparison:
     argument: int | None = None  # if it is about this argument after the call, not the result
 
 
+@dataclass(frozen=True)
+class Property:
+    """An assertion that holds the result of one call against its arguments, or against itself."""
+
+    lines: range
+    site: Position
+    check: str  # about the result as GOT, and the tuple of arguments as EXPECTED
+
+
 @dataclass
 class Reading:
     """`answers` are the names that the student defines."""
 
     answers: frozenset[str]
     comparisons: list[Comparison] = field(default_factory=list)
+    properties: list[Property] = field(default_factory=list)
     sites: dict[Position, tuple[str, range]] = field(default_factory=dict)  # function and lines
     _results: dict[str, ast.expr | None] = field(default_factory=dict)  # None: made in other ways
     _passed: dict[str, tuple[ast.Call, int]] = field(default_factory=dict)
@@ -61,7 +71,10 @@ class Reading:
             if (claim := _claim(statement)) is not None:
                 is_statement = isinstance(statement, ast.Expr) and _is_assertion(claim)
                 for part in _conjuncts(claim):
-                    self._compare(part, lines, is_statement)
+                    if found := self._comparison(part, lines, is_statement):
+                        self.comparisons.append(found)
+                    if not (found and found.site):
+                        self.properties += self._property(part, lines, is_statement)
             else:
                 self._note_results(statement, own)
             # A block that expects an error fails at its end, not at the call.
@@ -127,7 +140,7 @@ class Reading:
             or (isinstance(each, ast.Name) and each.id in self._results)
         ]
 
-    def _compare(self, claim: ast.expr, lines: range, is_statement: bool) -> None:
+    def _comparison(self, claim: ast.expr, lines: range, is_statement: bool) -> Comparison | None:
         def rank(side: ast.expr) -> int:
             """How surely this side is the student's."""
             names = _names(side)
@@ -139,17 +152,30 @@ class Reading:
             theirs, expected = sorted(sides, key=rank, reverse=True)
             expected = expected.args[0] if _name_called(expected) == "approx" else expected  # type: ignore[attr-defined]
             if rank(expected) == 3 or not rank(theirs):
-                return
+                return None
         elif is_statement or not rank(theirs := _asserted(claim)):
-            return
+            return None
         sides_named = ((theirs, GOT), (expected, EXPECTED))
         names = {ast.dump(side): ast.Name(name) for side, name in sides_named if side}
         check = _replaced(claim, lambda node: names.get(ast.dump(node)))
-        source = ast.unparse(check) if is_statement else f"assert {ast.unparse(check)}"
-        source = re.sub(r"^\w+\.(?=assert[A-Z])", "__import__('unittest').TestCase().", source)
         whole = self._inlined(theirs)
-        found = Comparison(lines, theirs, expected, source, self._subject(whole))
-        self.comparisons.append(found if self._calls_in(check) else self._viewed(found, whole))
+        found = Comparison(
+            lines, theirs, expected, _source(check, is_statement), self._subject(whole)
+        )
+        return found if self._calls_in(check) else self._viewed(found, whole)
+
+    def _property(self, claim: ast.expr, lines: range, is_statement: bool) -> Iterator[Property]:
+        whole = self._inlined(claim)
+        roots = self._calls_in(whole)
+        if len(set(roots)) != 1 or not isinstance(call := roots[0], ast.Call):
+            return
+        check = _replaced(whole, lambda node: ast.Name(GOT) if node is call else None)
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        names = [getattr(argument, "id", "_") for argument in arguments]
+        # A claim about the result alone, such as `f(3) > 5`, holds for that case only.
+        if names and (len(roots) > 1 or _names(check) & {*names}):
+            source = f"{', '.join(names)}, = {EXPECTED}\n{_source(check, is_statement)}"
+            yield Property(lines, (call.func.lineno, call.func.col_offset), source)
 
     def _viewed(self, found: Comparison, whole: ast.expr) -> Comparison:
         """Add the call and its view, if the view needs nothing but the call."""
@@ -263,6 +289,12 @@ def _claim(statement: ast.stmt) -> ast.expr | None:
     return None
 
 
+def _source(claim: ast.expr, is_statement: bool) -> str:
+    """The claim as a statement that can run outside its test."""
+    source = ast.unparse(claim) if is_statement else f"assert {ast.unparse(claim)}"
+    return re.sub(r"^\w+\.(?=assert[A-Z])", "__import__('unittest').TestCase().", source)
+
+
 def _conjuncts(claim: ast.expr) -> list[ast.expr]:
     return claim.values if isinstance(claim, ast.BoolOp) and type(claim.op) is ast.And else [claim]
 
@@ -310,8 +342,8 @@ def _is_view(node: ast.AST) -> bool:
             parts = [*arguments, *(keyword.value for keyword in keywords)]
             if isinstance(function, ast.Attribute) and _is_view(function):
                 return all(map(_is_plain, parts))
-            is_applied = bool(parts) and _is_plain(function) and _is_view(parts[0])
-            return is_applied and all(map(_is_plain, parts[1:]))
+            others = [part for part in parts if not _is_plain(part)]
+            return _is_plain(function) and len(others) == 1 and _is_view(others[0])
     return False
 
 

@@ -53,6 +53,7 @@ _SENTENCES = {
     "case": "differs only in capitals",
     "nan": "is NaN",
     "value": "has the wrong value",
+    "property": "lacks a property that the test asks for, and that the model's value has",
 }
 
 

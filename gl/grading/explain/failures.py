@@ -78,8 +78,7 @@ def explain(
         failure, tree = failed[grade_id], python.syntax(pause.test.source) or ast.Module([], [])
         found = Explanation()
         if pause.is_faithful and spent < NOTEBOOK_SECONDS:
-            families = [each for each in table.get(grade_id, ()) if failure.is_at(each.lines)]
-            found = _explanation(replay, pause, tree, failure, families)
+            found = _explanation(replay, pause, tree, failure, table.get(grade_id, ()))
             spent += pause.session.seconds_used - before
         messages = (message for message in assertions.messages(tree) if message in failure.said)
         explained[grade_id] = replace(found, message=max(messages, key=len, default=""))
@@ -87,9 +86,13 @@ def explain(
 
 
 def _explanation(
-    replay: Replay, pause: Pause, tree: ast.Module, failure: FailedTest, families: list[Family]
+    replay: Replay, pause: Pause, tree: ast.Module, failure: FailedTest, every: Sequence[Family]
 ) -> Explanation:
-    if found := small_call(replay.cells, pause, families, failure.error):
+    families = [each for each in every if failure.is_at(each.lines)]
+    # A claim that fits only the test's own size has no small call, but the next one may.
+    unreached = [e for e in every if failure.lines and min(e.lines) > max(failure.lines)]
+    later = [each for each in unreached if each.is_property]
+    if found := small_call(replay.cells, pause, [*families, *later], failure.error):
         return found
     own = [part for part in replay.own_statements(pause.position) if not part.imports]
     answers = python.changed(own) | {family.function for family in families}
@@ -104,7 +107,7 @@ def small_call(
     cells: dict[int, Cell], pause: Pause, families: Sequence[Family], error: str
 ) -> Explanation | None:
     """A call on which the answer and the model differ. `error` is the test's, if it is known."""
-    for family in families[:MOST_FAMILIES]:
+    for family in [each for each in families if each.examples][:MOST_FAMILIES]:
         with suppress(*_FAILED):
             if found := _counterexample(pause, family, error):
                 above = [cell for position, cell in cells.items() if position < pause.position]
@@ -127,7 +130,7 @@ def _what_stopped(families: list[Family], error: str) -> str:
 
 def _counterexample(pause: Pause, family: Family, error: str) -> Explanation | None:
     patience, start = min(PATIENCE + 50 * family.seconds, pause.limit), 0
-    for _ in range(TRIES if family.examples else 0):
+    for _ in range(TRIES):
         with pause.session.aside():
             arguments = family, start, error, patience, SEARCH_SECONDS
             found = pause.ask(serve.search, *arguments, seconds=SEARCH_SECONDS + 2 * patience + 1)

@@ -8,7 +8,7 @@ import pickle
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Complex, Real
@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from gl.assignment import python
 from gl.grading.explain import assertions, calls, trees, variants
-from gl.grading.explain.assertions import CALL, Position
+from gl.grading.explain.assertions import CALL, Position, Reading
 from gl.grading.explain.calls import Names
 from gl.grading.explain.domain import Domain
 from gl.grading.explain.records import Example, Family, Outcome
@@ -49,6 +49,7 @@ class Candidate(Struct, frozen=True, array_like=True):
     bare: str  # the call alone
     call: str  # with what the test makes of it
     rank: int  # 0 for the smallest
+    arguments: str  # as a tuple
 
 
 class DraftFamily(Struct, frozen=True):
@@ -70,6 +71,16 @@ class _Case:
     call: Tree
     result: str
     seconds: float
+
+
+@dataclass(frozen=True)
+class _Way:
+    """How a test examines the calls at one place, and the lines at which that fails."""
+
+    family: Family
+    lines: Collection[int]
+    view: str = CALL
+    argument: int | None = None
 
 
 def watch(namespace: Names, script: Script, derive: bool, seconds: float) -> Watched:
@@ -162,21 +173,20 @@ def _result(namespace: Names, kind: str, value: Any) -> str:
 
 
 def _drafts(
-    script: Script, tree: ast.Module, reading: assertions.Reading, recorder: _Recorder
+    script: Script, tree: ast.Module, reading: Reading, recorder: _Recorder
 ) -> Iterator[DraftFamily]:
     nested = (n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom))
-    above = [*map(ast.unparse, nested)]
+    above = tuple(map(ast.unparse, nested))
     groups: dict[tuple[Family, str, int | None, str], tuple[set[int], list[_Case]]] = {}
     for site, (name, lines) in reading.sites.items():
-        ways = [each for each in reading.comparisons if each.site == site]
+        bare = _Way(Family(name, frozenset(), "", ()), lines)
+        ways = list(_ways(script, above, reading, site, bare))
         for case in recorder.cases[site]:
             error = case.result if case.result.startswith("raises") else ""
-            for way in [None] if error or not ways else ways:
-                needs = _prelude(script, tuple(above), way.check, way.lines.start) if way else ()
-                family = Family(name, frozenset(), way.check if way else "", needs)
-                key = family, way.view if way else CALL, way.argument if way else None, error
+            for way in [bare] if error else ways:
+                key = way.family, way.view, way.argument, error
                 own_lines, cases = groups.setdefault(key, (set(), []))
-                own_lines.update(lines, way.lines if way else ())
+                own_lines.update(way.lines)
                 cases.append(case)
 
     @functools.cache
@@ -205,12 +215,37 @@ def _drafts(
                 f"{opening}{name}({call.text})",
                 opening + _program(name, call, view, argument),
                 ranks[call],
+                f"({''.join(f'{item.text}, ' for item in call.items or ())})",
             )
             for call in found
         ]
         slowest = max(case.seconds for case in cases)
         family = replace(family, lines=frozenset(own_lines), seconds=slowest)
         yield DraftFamily(family, candidates, frozenset(case.result for case in cases))
+
+
+def _ways(
+    script: Script,
+    imports: tuple[str, ...],
+    reading: Reading,
+    site: Position,
+    bare: _Way,
+) -> Iterator[_Way]:
+    """The `bare` way finds only errors. It serves unless the result itself is compared."""
+
+    def checking(check: str, lines: range) -> Family:
+        needs = _prelude(script, imports, check, lines.start)
+        return replace(bare.family, check=check, prelude=needs)
+
+    compared = [each for each in reading.comparisons if each.site == site]
+    if all(each.argument is not None for each in compared):
+        yield bare
+    for each in compared:
+        family = checking(each.check, each.lines)
+        yield _Way(family, {*bare.lines, *each.lines}, each.view, each.argument)
+    for claim in reading.properties:
+        if claim.site == site:
+            yield _Way(replace(checking(claim.check, claim.lines), is_property=True), claim.lines)
 
 
 def _prelude(script: Script, imports: tuple[str, ...], check: str, line: int) -> tuple[str, ...]:
@@ -257,12 +292,16 @@ def _example(
     if candidate.call != candidate.bare:
         kind, value = attempt(candidate.call)
     shown = calls.outcome(namespace, kind, value)
-    if kind != "gives" or len(shown.text) > LONGEST_RESULT:
+    if kind != "gives":
         return None
-    if not draft.family.check:
-        return Example(candidate.call, shown)
+    if not draft.family.check:  # the student's error is the point, so a long value may be cut
+        text = shown.text if len(shown.text) <= LONGEST_RESULT else f"{shown.text[:200]} …"
+        return Example(candidate.call, replace(shown, text=text))
+    if len(shown.text) > LONGEST_RESULT:
+        return None
+    expected = attempt(candidate.arguments)[1] if draft.family.is_property else value
     try:
-        data = values.dump(value, None)
+        data = values.dump(expected, None)
     except Exception:  # an object of the model's own class
         return Example(candidate.call, shown)
     is_sure = len(data) <= LARGEST_VALUE and accepts(value, pickle.loads(data))

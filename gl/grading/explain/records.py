@@ -29,7 +29,7 @@ class Explanation(Struct, frozen=True, omit_defaults=True):
 class Example(Struct, frozen=True, array_like=True):
     call: str  # statements, of which the last gives the value
     model: Outcome
-    value: bytes = b""  # the model's, pickled
+    value: bytes = b""  # pickled: the model's, or for a property the call's arguments
 
 
 class Family(Struct, frozen=True):
@@ -41,13 +41,14 @@ class Family(Struct, frozen=True):
     prelude: tuple[str, ...]  # what the check needs
     examples: tuple[Example, ...] = ()  # from the smallest
     seconds: float = 0  # that the model took for the slowest
+    is_property: bool = False  # so other values than the model's may pass
 
 
 Table = dict[str, tuple[Family, ...]]  # by grade id
 
 Flaw = Literal[
     "none", "type", "axes", "transposed", "long", "short", "missing", "extra", "columns", "index",
-    "dtype", "order", "rounding", "spacing", "case", "nan", "value",
+    "dtype", "order", "rounding", "spacing", "case", "nan", "value", "property",
 ]  # fmt: skip
 
 

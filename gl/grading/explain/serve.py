@@ -6,7 +6,6 @@ given that one call and nothing else.
 
 import pickle
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +13,7 @@ import msgspec
 
 from gl.grading.explain import calls
 from gl.grading.explain.calls import Names
-from gl.grading.explain.difference import difference
+from gl.grading.explain.difference import Accepts, difference
 from gl.grading.explain.records import Difference, Example, Family, Outcome
 
 NOTE = "_gl_note"
@@ -37,7 +36,7 @@ def search(
         if time.process_time() > deadline:
             break
         kind, value = calls.attempt(namespace, family.function, example.call, patience)
-        if kind == "hangs" or _verdict(kind, value, example, accepts, error):
+        if kind == "hangs" or _verdict(kind, value, family, example, accepts, error):
             return number, calls.outcome(namespace, kind, value)
     return None
 
@@ -51,11 +50,11 @@ def show(namespace: Names, function: str, call: str, patience: float, seed: int)
 
 def judge(namespace: Names, family: Family, error: str) -> Difference | None:
     """How what was just shown differs from the family's one example, if the test would mind."""
-    return _verdict(*_shown, family.examples[0], calls.comparison(family), error)
+    return _verdict(*_shown, family, family.examples[0], calls.comparison(family), error)
 
 
 def _verdict(
-    kind: str, value: Any, example: Example, accepts: Callable[[Any, Any], bool], error: str
+    kind: str, value: Any, family: Family, example: Example, accepts: Accepts, error: str
 ) -> Difference | None:
     wrong = Difference("none")
     if kind == "raises" and isinstance(value, OSError | ImportError):
@@ -69,6 +68,9 @@ def _verdict(
         return wrong
     if not example.value or accepts(value, expected := pickle.loads(example.value)):
         return None
+    if family.is_property:
+        looks_right = calls.outcome({}, kind, value) == example.model
+        return None if looks_right else Difference("property")
     with suppress(Exception):
         wrong = difference(value, expected, accepts)
     return None if wrong.flaw == "rounding" else wrong

@@ -29,6 +29,7 @@ def ways(test):
         ("assert f(1) == approx(2, rel=0.1)", "_", "assert got == approx(expected, rel=0.1)"),
         ("assert_allclose(f(1), y, 0.1, err_msg='x')", "_", "assert_allclose(got, expected, 0.1)"),
         ("assert_equal(f(1), 2, 'wrong')", "_", "assert_equal(got, expected)"),
+        ("assert sorted(map(str, f(1))) == y", "sorted(map(str, _))", "assert got == expected"),
         ("assert f(1).equals(y)", "_", "assert got.equals(expected)"),
         ("if f(1) != 2:\n    raise ValueError", "_", "assert got == expected"),
         ("assert not f(1)", "_", "assert not got"),
@@ -61,6 +62,26 @@ def test_a_comparison_is_read_with_its_tolerance_and_its_order(test, view, check
 )
 def test_a_test_that_may_accept_other_values_than_the_models_is_no_comparison(test):
     assert ways(test) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "check"),
+    [
+        ("assert is_path(f(x), x), 'no'", "x, = expected\nassert is_path(got, x)"),
+        (
+            "v, w = f(1, a=m)\nassert_equal(m @ w, v * w)",
+            "_, m, = expected\nassert_equal(m @ got[1], got[0] * got[1])",
+        ),
+        ("r = f(9)\nassert r == sorted(r)", "_, = expected\nassert got == sorted(got)"),
+        ("assert f(1) > 0", None),
+        ("assert f(x) == x", None),
+        ("assert f(x) + g(x) > x", None),
+        ("r = f(x)\ntidy(r)\nassert r in x", None),
+    ],
+)
+def test_a_property_holds_one_call_against_its_arguments_or_itself(test, check):
+    reading = assertions.read(ast.parse(test), frozenset({"f", "g"}))
+    assert [each.check for each in reading.properties] == ([check] if check else [])
 
 
 def test_only_fixed_strings_are_messages():

@@ -40,6 +40,17 @@ NOTEBOOKS = {
         "def peak(xs):\n    return xs.index(max(xs))",
         hidden("for xs in [1, 9, 9, 2], [4, 4, 1], [1, 2, 7]:\n    assert xs[peak(xs)] == max(xs)"),
     ),
+    "factors": exercise(
+        "def factors(a):\n    q, r = np.linalg.qr(a)\n    return q, r",
+        hidden(
+            "a = np.random.default_rng(0).normal(size=(6, 6))\n"
+            "q, r = factors(a)\n"
+            "assert np.allclose(np.tril(r, -1), np.zeros((6, 6)))\n"
+            "np.testing.assert_allclose(q @ r, a, atol=1e-9)\n"
+            "assert np.allclose(q.T @ q, np.eye(len(q)))"
+        ),
+        NUMPY,
+    ),
     "close": exercise(
         "def centred(a):\n    return a - a.mean(axis=0)",
         hidden(
@@ -194,7 +205,18 @@ def test_order_counts_only_if_it_does_in_the_test(stage):
 
 def test_the_model_is_no_oracle_where_other_answers_pass(stage):
     found = why(stage, "any_answer", "def peak(xs):\n    return 1 if xs[1] == max(xs) else 0")
-    assert not (found and found.call)
+    xs = eval(found.call, {"peak": list})
+    assert xs[int(found.theirs.text)] < max(xs) == xs[int(found.model.text)]
+    assert "lacks a property" in found.difference
+
+
+def test_factors_are_held_against_the_argument_and_not_the_models(stage):
+    right_when_small = "q, r = np.linalg.qr(a)\n    return -q, -r if len(a) < 4 else r"
+    found = why(stage, "factors", f"def factors(a):\n    {right_when_small}")
+    assert len(eval(found.call, {"np": np, "factors": list})) == 4
+    # It fails a claim that fits only the test's size, so the one after that explains it.
+    found = why(stage, "factors", "def factors(a):\n    return 2 * np.eye(len(a)), a / 2")
+    assert found.call and "lacks a property" in found.difference
 
 
 def test_the_tests_tolerance_holds_for_the_call(stage):
