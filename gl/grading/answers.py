@@ -4,12 +4,13 @@ import builtins
 import mimetypes
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
 from gl.assignment.records import Files, Json, Question, SourceNotebook
 from gl.files import digest
 from gl.grading.execute import STOPPED, Ran
+from gl.grading.explain.calls import ADDRESS
 from gl.grading.inert import PICTURES, inert
 from gl.intake.outputs import text
 from gl.intake.records import Answer, Cell, Piece
@@ -40,6 +41,19 @@ def piece(cell: Cell, ran: Ran | None, files: Files) -> Piece:
         secret_outputs=(*ran.outputs, *saved) if ran.tainted and markers_need_more else (),
         error=_kind_of_error(ran.outputs if is_test else outputs),
     )
+
+
+def without_addresses(outputs: Iterable[Json]) -> tuple[Json, ...]:
+    """The outputs with `<Legend>` for `<Legend at 0x7f3a>`, which differs from run to run."""
+
+    def steady(output: Json) -> Json:
+        if "text" in output:
+            return output | {"text": ADDRESS.sub("", text(output["text"]))}
+        if plain := output.get("data", {}).get("text/plain"):
+            return output | {"data": output["data"] | {"text/plain": ADDRESS.sub("", text(plain))}}
+        return output
+
+    return tuple(map(steady, outputs))
 
 
 def _saved_instead(cell: Cell, ran: Ran) -> tuple[Json, ...]:
@@ -99,7 +113,8 @@ def _digest(question: Question, pieces: Sequence[Piece]) -> str:
     own = [each for each in pieces if each.text is not None]
     written = [(lines, each.pictures) for each in own if (lines := _written(each))]
     # A test's score says all that its marker needs to know about the outputs.
-    outputs = [] if question.kind == "test" else [o for p in pieces for o in p.marker_outputs]
+    marked = () if question.kind == "test" else pieces
+    outputs = without_addresses(output for each in marked for output in each.marker_outputs)
     produced = [
         output.get("data") or output.get("text") or output.get("ename") for output in outputs
     ]

@@ -16,6 +16,7 @@ from gl.assignment import imports, python
 from gl.assignment.records import Files, Json, Plan, SourceCell
 from gl.files import digest
 from gl.grading import scoring
+from gl.grading.answers import without_addresses
 from gl.grading.execute import Line, Ran, Setting, execute, seconds_for
 from gl.grading.judging import harmless, judge, tricks
 from gl.grading.judging.judge import Judge
@@ -222,14 +223,20 @@ class NotebookRun:
         return {i: replace(ran, shown=self._publicly[i].outputs) for i, ran in showing.items()}
 
     def _foreseen(self, cell: Cell, ran: Ran) -> tuple[Json, ...] | None:
-        """The outputs, if they are those that the student saved or else those of the model."""
+        """The outputs, if they are those that the student saved or else those of the model.
+
+        Which of the two is settled beforehand, so that an answer cannot choose. A saved picture
+        never equals ours byte for byte, so there it is the model's.
+        """
         origin = cell.origin
         if origin and origin.is_hidden:
             return None
-        if cell.outputs and (origin is None or origin.solution):
-            return cell.outputs if _content(cell.outputs) == _content(ran.outputs) else None
+        outputs = without_addresses(ran.outputs)
+        if cell.outputs and (origin is None or origin.solution) and not _has_picture(cell.outputs):
+            is_saved = _content(without_addresses(cell.outputs)) == _content(outputs)
+            return cell.outputs if is_saved else None
         expected = self.rehearsed.outputs.get(origin.key if origin else "", "")
-        return ran.outputs if outputs_digest(ran.outputs) == expected else None
+        return outputs if outputs_digest(outputs) == expected else None
 
 
 def setting_of(plan: Plan, rehearsed: RehearsedNotebook, name: str, cell: SourceCell) -> Setting:
@@ -259,7 +266,7 @@ def _without_caches(files: Files) -> Files:
 
 
 def outputs_digest(outputs: tuple[Json, ...]) -> str:
-    uncounted = [output | {"execution_count": None} for output in outputs]
+    uncounted = [output | {"execution_count": None} for output in without_addresses(outputs)]
     return digest(uncounted) if outputs else ""
 
 
@@ -271,6 +278,10 @@ def _content(outputs: tuple[Json, ...]) -> list[object]:
         else text(output.get("text", "")) or output
         for output in outputs
     ]
+
+
+def _has_picture(outputs: tuple[Json, ...]) -> bool:
+    return any("image/png" in output.get("data", ()) for output in outputs)
 
 
 def _is_run(cell: Cell) -> bool:

@@ -25,6 +25,7 @@ TESTS = {
     "judged": JUDGED,
     "data": hidden("n, twice = json.load(open('expected.json'))\nassert f(n) == twice"),
 }
+FIGURE = "import matplotlib.pyplot as plt\nplt.plot([f(1), 3])"
 STORES = "seen = []\ndef f(x):\n    seen.append(x)\n    open('log', 'a').write(f'{x} ')\n    "
 TELLS = "print('mine', seen, os.path.exists('log') and open('log').read())"
 LEAKS = {
@@ -55,6 +56,8 @@ def stage(tmp_path_factory):
         for name, test in TESTS.items()
     }
     notebooks["plain"]["cells"].append(graded("v", hidden("assert limit == 9"), 4) | {"id": "v"})
+    notebooks["figure"] = exercise("def f(x): return 2 * x", TESTS["plain"])
+    notebooks["figure"]["cells"].append(model(FIGURE, "b"))
     files = {"expected.json": f"[{SECRET}, {2 * int(SECRET)}]"}
     with staged(tmp_path_factory.mktemp("course"), notebooks, files=files) as made:
         yield made
@@ -88,6 +91,22 @@ def test_which_cells_print_spells_out_nothing(stage):
     bits = [cell(f"if max(seen) >> {k} & 1: print('x')") | {"outputs": saved} for k in range(1, 6)]
     report = stage.grade("plain", *bits, a=STORES + "return 2 * x", b="y = 1")
     assert [piece.outputs for piece in report.pieces if not piece.origin] == [()] * 5
+
+
+def test_outputs_that_are_the_models_but_for_an_address_need_no_second_run(stage):
+    def save_a_picture(nb):
+        shown = {"data": {"image/png": "AAAA"}, "metadata": {}, "output_type": "display_data"}
+        nb["cells"][-1]["outputs"] = [shown]
+
+    def last_value(**answers):
+        report = stage.grade("figure", a=STORES + "return 2 * x", **answers)
+        return report.pieces[-1].outputs[0]["data"]["text/plain"]
+
+    assert last_value(b=FIGURE, edit=save_a_picture) == "[<matplotlib.lines.Line2D>]"
+    assert last_value(b=FIGURE.replace("3", "4")).count(" at 0x") == 1
+    text = "f'[<matplotlib.lines.Line2D at 0x{seen[-1]}>]'"
+    disguised = f"type('A', (), dict(__repr__=lambda _: {text}))()"
+    assert SECRET not in last_value(b=f"{FIGURE}\n{disguised}")
 
 
 def test_hidden_data_is_there_for_its_test_alone(stage):

@@ -38,7 +38,12 @@ lstsq det cond eig eigh eigvalsh svd qr matrix_power polynomial Polynomial coef 
 columns dropna fillna isna sort_values value_counts head Graph DiGraph nodes edges neighbors degree
 add_node add_edge has_edge number_of_nodes number_of_edges to_numpy_array adjacency_matrix pyplot
 figure subplots plot scatter hist bar imshow matshow legend grid show title xlabel ylabel set_title
-set_xlabel set_ylabel set_xticks set_yticks"""
+set_xlabel set_ylabel set_xticks set_yticks set_xlim set_ylim set_xscale set_yscale set_zlabel
+set_aspect xlim ylim xscale yscale xticks yticks gca add_subplot suptitle tight_layout colorbar cm
+viridis inferno axhline axvline hlines vlines errorbar fill_between loglog semilogx semilogy contour
+contourf quiver streamplot plot_surface view_init identity triu tril roll flip cross kron gradient
+cumprod logspace interp polyfit polyval histogram count_nonzero fill_diagonal apply_along_axis
+arcsin arccos arctan arctan2 allclose array_equal expm RandomState DataFrame Series drop to_numpy"""
 _WORDS = {
     *_ATTRIBUTES.split(),
     *(word for kind in (math, str, list, dict, set, complex) for word in dir(kind)),
