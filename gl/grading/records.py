@@ -73,6 +73,7 @@ class RehearsedNotebook(Struct, frozen=True, omit_defaults=True):
     outputs: dict[str, str] = {}  # by key, a digest of what each cell shows without hidden tests
     shared: dict[str, tuple[Shared, ...]] = {}  # by key; may hold what the model computed
     refusals: frozenset[str] = frozenset()  # by the sandbox, which cost the model nothing
+    leaves_files: bool = False  # which a later notebook may read
     problems: tuple[str, ...] = ()  # why nobody can be graded, each with its remedy
     failing: tuple[str, ...] = ()  # the grade ids of the questions that they concern
 

@@ -67,7 +67,8 @@ class NotebookRun:
         self.sharing = Sharing(self.rehearsed.shared, [*self.cells.values()], learning=rehearsing)
         self.folder, self._hands_on = folder, hands_on
         place = place_of(plan, rehearsal, found.source.name, folder.files)
-        self.scored = Session(sandbox, folder.files, plan.limits, place)
+        self._new_session = partial(Session, sandbox, limits=plan.limits, place=place)
+        self.scored = self._new_session(folder.files)
         self._own_modules = {path: folder.files[path] for path in place.students_files}
         self._judge = Judge(sandbox, plan, place)
         self.ran: dict[int, Ran] = {}  # in the scored run, by position in the notebook
@@ -75,8 +76,7 @@ class NotebookRun:
         self._publicly: dict[int, Ran] = {}  # the tainted cells, as they ran there
         self._sessions = ExitStack()
         if folder.public is not None:  # an earlier notebook's hidden tests taint all of this one
-            public = Session(sandbox, folder.public, plan.limits, place)
-            self._public = self._sessions.enter_context(public)
+            self._public = self._sessions.enter_context(self._new_session(folder.public))
 
     def results(self) -> dict[int, Ran]:
         """Run the cells, and return what happened in each, by its position in the notebook."""
@@ -94,6 +94,14 @@ class NotebookRun:
             if self._hands_on:
                 self.folder = self._folder_left()
             return results
+
+    def hand_on_public_files(self) -> None:
+        """In place of `results()`: leave the next notebook its files, with no hidden test run."""
+        if self._hands_on and self.rehearsed.leaves_files:
+            with self._new_session(self.folder.files) as session:
+                for cell in self.cells.values():
+                    self.sharing.run(session, cell, partial(_run_publicly, session, cell, Ran()))
+                self.folder = WorkingFolder(_without_caches(session.files()))
 
     def _folder_left(self) -> WorkingFolder:
         """The files for the next notebook: after the scored run, and after the public run."""

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from gl.grading.grader import Grader
+from gl.grading.practice.records import PracticeOrder
+from gl.grading.practice.run import practise
 from gl.intake.records import Job
 from gl.lms.gradescope import results
 from tests.grading.stage import exercise, hidden, model, staged
@@ -126,6 +128,25 @@ def test_a_later_notebook_finds_an_earlier_ones_files_but_shows_none_of_their_se
         report = stage.grade("second", a="log = open('log').read()\nprint(log)", files=files)
         assert (report.grades[0].score, report.flags) == (2, ())
         assert report.pieces[1].outputs[0]["text"] == "5 1 \n" and SECRET in report.ipynb.decode()
+
+
+def test_practice_and_explanations_find_those_files_too(tmp_path):
+    writes = STORES + "return 2 * x\nf(5)"
+    reads = "log = open('log').read()\ndef g(n):\n    return n + int(log[0])"
+    second = exercise(reads, "assert g(1) == 6\n" + hidden("assert g(40) == 45"))
+    with staged(tmp_path, {"first": exercise(writes, TESTS["plain"]), "second": second}) as stage:
+
+        def job(answer):
+            filled = {"first": writes, "second": answer}.items()
+            texts = {f"{n}.ipynb": json.dumps(fill(stage.released(n), a=a)) for n, a in filled}
+            return Job("s", {name: text.encode() for name, text in texts.items()})
+
+        rehearsal = stage.grader.rehearse(stage.plan)
+        order = PracticeOrder(notebooks=("second",), seed=1, spent={})
+        [finding] = stage.grader.run(stage.plan, practise, job(reads), rehearsal, order)
+        assert finding.verdict.results and not any(r.failure for r in finding.verdict.results)
+        report = stage.grader.grade(stage.plan, job(reads.replace("n + int(log[0])", "log")))
+        assert report.notebooks[1].grades[0].explanation.theirs.text == "'5 1 '"
 
 
 def test_try_shows_no_hidden_input(stage, tmp_path):

@@ -33,7 +33,7 @@ class Pause:
     setup: Sequence[str] = ()  # the statements of earlier hidden tests that it relies on
     files: Files | None = None  # the hidden ones that it may read
     usual_seconds: float = 0  # that it takes with the model answers
-    # No answer has raised here alone, as for want of an earlier notebook's file.
+    # No answer has raised here alone, as for want of a file that a hidden test wrote.
     is_faithful: bool = True
 
     @property
@@ -53,7 +53,8 @@ class Replay:
     def __init__(
         self, sandbox: Sandbox, plan: Plan, rehearsal: Rehearsal, job: Job, name: str
     ) -> None:
-        *_, self._run = runs(sandbox, plan, rehearsal, receive(plan, job), last=name)
+        for self._run in runs(sandbox, plan, rehearsal, receive(plan, job), last=name):
+            self._run.hand_on_public_files()
         self.cells = self._run.cells
 
     def own_statements(self, before: int) -> list[python.Statement]:

@@ -41,15 +41,17 @@ def practise(
         for notebook in submission.notebooks
         if isinstance(notebook, NotFound) and notebook.source.name in order.notebooks
     ]
-    for run in runs(sandbox, _hurried(plan, rehearsal), rehearsal, submission):
-        if run.found.source.name not in order.notebooks:
-            continue
-        for finding in _Practice(run, order, submission.files).findings():
+    due = (nb.name for nb in reversed(plan.notebooks) if nb.name in order.notebooks)
+    last = next(due, "")
+    for run in runs(sandbox, _hurried(plan, rehearsal), rehearsal, submission, last=last):
+        is_due = run.found.source.name in order.notebooks
+        for finding in _Practice(run, order, submission.files).findings() if is_due else ():
             findings.append(finding)
             # A rationed verdict waits until it is stored, or a crash would make it a free one.
             if order.journal and not finding.spends:
                 with open(order.journal, "ab") as journal:
                     journal.write(msgspec.json.encode(finding) + b"\n")
+        run.hand_on_public_files()
     return findings
 
 

@@ -27,6 +27,7 @@ class Performance:
     found: Found
     results: dict[int, Ran]
     shared: dict[str, tuple[Shared, ...]]
+    leaves_files: bool
 
     def cells(self) -> Iterator[tuple[int, SourceCell, Ran]]:
         for position, ran in self.results.items():
@@ -57,14 +58,16 @@ def perform(sandbox: Sandbox, plan: Plan, files: Files, guess: Rehearsal) -> dic
             )
     performances = {}
     for run in runs(sandbox, plan, guess, submission, rehearsing=True):
-        name = run.found.source.name
+        name, before = run.found.source.name, run.folder.files
         try:
-            performances[name] = Performance(run.found, run.results(), run.sharing.results)
+            results = run.results()
         except Exception as error:
             cause = f"{type(error).__name__}: {error!s:.300}".rstrip(".: ")
             raise Refusal(
                 f"{name}.ipynb cannot be graded, whatever the answers. {cause}."
             ) from error
+        leaves_files = not run.folder.files.items() <= before.items()
+        performances[name] = Performance(run.found, results, run.sharing.results, leaves_files)
     return performances
 
 
@@ -82,6 +85,7 @@ def learn(
         seconds={cell.key: round(ran.seconds, 3) for cell, ran in cells},
         outputs={cell.key: outputs_digest(ran.public_outputs) for cell, ran in cells},
         shared=model.shared,
+        leaves_files=model.leaves_files,
         refusals=frozenset(each for _, ran in cells if not ran.error for each in ran.refusals),
     )
 
