@@ -3,6 +3,8 @@
 import contextlib
 import difflib
 import os
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -187,12 +189,23 @@ def _read(folders: list[Path]) -> Config:
     config = Config()
     for folder in filter(_has_config, folders):
         try:
-            with contextlib.chdir(folders[-1]):
+            with _running_in(folders[-1]):
                 config.merge(PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config())
         except Exception as error:
             name = os.path.relpath(folder / CONFIG_FILE)
             raise Refusal(f"{name} does not load: {type(error).__name__}: {error}.") from error
     return config
+
+
+@contextlib.contextmanager
+def _running_in(folder: Path) -> Iterator[None]:
+    """A config may import a module beside it, as under nbgrader. What it prints is no result."""
+    sys.path.append(str(folder))
+    try:
+        with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 def _sqlite_file(url: str) -> Path | None:

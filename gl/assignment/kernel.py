@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager, NoSuchKernel
 
 from gl.assignment import requirements
 from gl.assignment.config import CONFIG_FILE, EXECUTE, Course
@@ -34,6 +34,9 @@ def python(course: Course, notebooks: Iterable[SourceNotebook], files: Files) ->
 
 def installed_python(course: Course, notebooks: Iterable[SourceNotebook]) -> str:
     """As `python`, for a release: one can be made on a machine that could not grade it."""
+    notebooks = list(filter(_has_tests, notebooks))
+    for nb in notebooks:
+        _python_kernel(course, nb)
     try:
         return python(course, notebooks, {})
     except Refusal:
@@ -57,16 +60,25 @@ def _has_tests(nb: SourceNotebook) -> bool:
     return any(cell.is_test or (cell.solution and cell.is_run) for cell in nb.cells)
 
 
-def _python(course: Course, nb: SourceNotebook, files: Files) -> str:
-    kernel = name(course, nb.metadata)
-    subject = f"{nb.name}.ipynb is for the kernel {kernel!r}"
+def _subject(course: Course, nb: SourceNotebook) -> str:
+    return f"{nb.name}.ipynb is for the kernel {name(course, nb.metadata)!r}"
+
+
+def _python_kernel(course: Course, nb: SourceNotebook) -> KernelSpec | None:
+    """The notebook's kernel, if it is installed. One for another language is refused."""
     try:
-        spec = KernelSpecManager().get_kernel_spec(kernel)
+        spec = KernelSpecManager().get_kernel_spec(name(course, nb.metadata))
     except NoSuchKernel:
         spec = None
     language = spec.language if spec else _language(nb)
     if not language.lower().startswith("python"):
-        raise Refusal(f"{subject}, which runs {language}; glkit grades only Python.")
+        raise Refusal(f"{_subject(course, nb)}, which runs {language}; glkit grades only Python.")
+    return spec
+
+
+def _python(course: Course, nb: SourceNotebook, files: Files) -> str:
+    kernel, subject = name(course, nb.metadata), _subject(course, nb)
+    spec = _python_kernel(course, nb)
     if spec is None:
         # A notebook keeps the kernel's name from whichever laptop saved it last.
         if missing := _missing_library(nb, files):

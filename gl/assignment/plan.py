@@ -104,7 +104,8 @@ def _as_it_stands(course: Course, name: str) -> Assignment:
     beside = conversion.beside(files)
     made = assembly.assemble(course, name, converted.notebooks(), beside, converted)
     problems = (*faults.linked_folders(course, name), *converted.problems)
-    return replace(made, problems=tuple(problem.sentence for problem in problems))
+    plan = replace(made.plan, python=kernel.installed_python(course, made.plan.notebooks))
+    return replace(made, plan=plan, problems=tuple(problem.sentence for problem in problems))
 
 
 def _read(course: Course, name: str) -> Files:

@@ -81,7 +81,6 @@ def release(assignment: str, check: bool, archive: Path | None, solutions: bool)
 )
 def gradescope(assignment: str, archive: Path | None) -> None:
     """Build the autograder zip to upload to Gradescope."""
-    from msgspec.structs import replace
 
     from gl.assignment import bundle, config, plan
     from gl.grading.grader import rehearse_anywhere
@@ -92,11 +91,10 @@ def gradescope(assignment: str, archive: Path | None) -> None:
     assignment = course.require(assignment)
     archive = archive or Path(f"{assignment}-gradescope.zip")
     bundle.require_zip_place(course, archive)
-    releases.make(course, assignment)  # what a release would leak, visible results would too
     made = plan.read(course, assignment)
     if not course.folder("release", assignment).is_dir():  # students will get what source/ gives
-        draft = plan.draft(course, assignment)
-        made = replace(draft, plan=replace(draft.plan, python=made.plan.python))
+        releases.make(course, assignment)  # what a release would leak, visible results would too
+        made = plan.draft(course, assignment)
     bundle.write_zip(archive, make(made, rehearse_anywhere(course, made)))
     every = [cell for nb in made.plan.notebooks for cell in nb.cells]
     automatic = sum(cell.points for cell in every if cell.is_test)

@@ -98,6 +98,7 @@ def _upgrade(db: sql.Connection) -> None:
         existing = sql.inspect(db).get_table_names()
         if not existing:
             _stamp(db)
+        _require_current_nbgrader(db, existing)
         api.Base.metadata.create_all(db)
         t.ours.create_all(db)
         if held.FIRST_TABLE in existing:
@@ -107,6 +108,19 @@ def _upgrade(db: sql.Connection) -> None:
                 table = column.table.name
                 db.exec_driver_sql(
                     f'CREATE INDEX IF NOT EXISTS glkit_{table} ON "{table}" ({column.name})'
+                )
+
+
+def _require_current_nbgrader(db: sql.Connection, existing: list[str]) -> None:
+    """Tables that we added to an older nbgrader's would make its own upgrade fail."""
+    inspector = sql.inspect(db)
+    for name, table in api.Base.metadata.tables.items():
+        if name in existing:
+            columns = {column["name"] for column in inspector.get_columns(name)}
+            if not columns >= set(table.columns.keys()):
+                raise Refusal(
+                    "The gradebook is from an older nbgrader; run `nbgrader db upgrade`, which "
+                    "keeps a backup, and then the same command again."
                 )
 
 

@@ -4,7 +4,7 @@ import json
 from importlib import resources
 from string import Template
 
-from gl.assignment import bundle, kernel, plan, requirements, source
+from gl.assignment import bundle, plan, requirements, source
 from gl.assignment.config import Course
 from gl.assignment.records import Files
 from gl.errors import Refusal, short_list
@@ -26,7 +26,7 @@ def pack(course: Course, assignment: str, release: Files) -> tuple[Files, list[s
         files |= {f"{folder}/{path}": data for path, data in package.items()}
 
     modules = requirements.of_assignment(made, lessons=True)
-    installed = requirements.environment(kernel.installed_python(course, made.plan.notebooks))
+    installed = requirements.environment(made.plan.python)
     own = release.get("requirements.txt", b"").decode("utf-8-sig").splitlines()
     lines = [*_requirements(modules, installed, own), *own]
     files["requirements.txt"] = "".join(f"{line}\n" for line in lines).encode()

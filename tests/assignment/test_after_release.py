@@ -108,6 +108,14 @@ def test_what_stock_nbgrader_has_handed_out_already_stops_no_grading(tmp_path):
         plan.build(room.course, "ps1")
 
 
+def test_nor_does_it_stop_the_gradescope_zip(tmp_path):
+    room = Room.empty(tmp_path)
+    room.edit(cell(f"Type this:\n```\n{BODY}\n```", "markdown"), TOTAL, TEST)
+    assert "holds the model answer" in glkit("gradescope", "ps1", cwd=tmp_path, expect=2).stderr
+    run("nbgrader", "generate_assignment", "ps1", cwd=tmp_path)
+    assert "Wrote ps1-gradescope.zip" in glkit("gradescope", "ps1", cwd=tmp_path).stdout
+
+
 def test_without_a_release_the_hand_ins_show_what_students_were_given(tmp_path):
     room = Room.empty(tmp_path)
     told = cell(f"Type this:\n```\n{BODY}\n```", "markdown")

@@ -40,3 +40,10 @@ def test_jupyters_config_can_name_the_course(tmp_path, monkeypatch, shared):
         config.load()
     shared.write_text(f"c.CourseDirectory.root = {str(room.root)!r}")
     assert (config.load().root, config.load().limits.cells) == (room.root, 7)
+
+
+def test_a_config_may_import_a_module_beside_it_and_print(tmp_path, capsys):
+    (tmp_path / "course_limits.py").write_text("print('loaded')\nCELLS = 7")
+    room = Room.empty(tmp_path, "import course_limits\nc.Glkit.cells = course_limits.CELLS")
+    assert room.course.limits.cells == 7
+    assert capsys.readouterr() == ("", "loaded\n")  # standard output may be the grade sheet

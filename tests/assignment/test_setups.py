@@ -199,8 +199,9 @@ def kernels(tmp_path, monkeypatch):
 )
 def test_the_plan_names_the_kernels_python(tmp_path, kernels, name, chosen, is_other):
     settings = f"c.ExecutePreprocessor.kernel_name = {chosen!r}"
-    made = plan.build(course_of(tmp_path / "c", kernel={"name": name}, settings=settings), "ps1")
-    assert made.python == (kernels if is_other else "")
+    course = course_of(tmp_path / "c", kernel={"name": name}, settings=settings)
+    assert plan.build(course, "ps1").python == (kernels if is_other else "")
+    assert plan.draft(course, "ps1").plan.python == (kernels if is_other else "")  # to rehearse
 
 
 @pytest.mark.parametrize(
@@ -214,8 +215,10 @@ def test_the_plan_names_the_kernels_python(tmp_path, kernels, name, chosen, is_o
 )
 def test_a_kernel_that_cannot_be_used_is_refused(tmp_path, kernels, kernel, message):
     cells = cell("import no_such_library"), DOUBLE, DOUBLE_TEST
-    with pytest.raises(Refusal, match=message):
-        plan.build(course_of(tmp_path / "c", *cells, kernel=kernel), "ps1")
+    course = course_of(tmp_path / "c", *cells, kernel=kernel)
+    for read in (plan.build, plan.draft) if "language" in kernel else (plan.build,):
+        with pytest.raises(Refusal, match=message):
+            read(course, "ps1")
 
 
 @pytest.mark.parametrize(

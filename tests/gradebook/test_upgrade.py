@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sql
 
+from gl.errors import Refusal
 from gl.feedback import batch as feedback
 from gl.files import write_files
 from gl.gradebook import Gradebook
@@ -120,3 +121,13 @@ def test_an_upgrade_killed_at_any_change_loses_nothing(room):
     assert 5 < number < 99
     assert before in states and states <= {before, dump()} and dump() != before
     assert_as_exported(room)
+
+
+def test_an_older_nbgraders_gradebook_is_left_for_its_own_upgrade(room):
+    with closing(sqlite3.connect(room.root / "gradebook.db")) as db:
+        db.execute("ALTER TABLE student DROP COLUMN lms_user_id")
+    before = (room.root / "gradebook.db").read_bytes()
+    for use in (Gradebook(room.course).standings, Gradebook(room.course).sync):
+        with pytest.raises(Refusal, match="run `nbgrader db upgrade`"):
+            use(room.plan)
+    assert (room.root / "gradebook.db").read_bytes() == before
