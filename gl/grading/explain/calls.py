@@ -110,6 +110,8 @@ def _shown(value: Any) -> str:
     text = "an object that cannot be printed"
     with suppress(Exception):
         text = repr(value)
+        if type(value) is tuple and len(value) > 1 and "\n" in text:  # arrays, one below the other
+            text = "(" + ",\n".join(map(repr, value)).replace("\n", "\n ") + ")"
         text = re.sub(r"\bnp\.(?:(?:float|u?int)\d+|str_)\(([^()]*)\)", r"\1", text)
         text = re.sub(r"\bnp\.(True|False)_", r"\1", text)
     return _printable(text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]} …")

@@ -217,6 +217,7 @@ def test_factors_are_held_against_the_argument_and_not_the_models(stage):
     # It fails a claim that fits only the test's size, so the one after that explains it.
     found = why(stage, "factors", "def factors(a):\n    return 2 * np.eye(len(a)), a / 2")
     assert found.call and "lacks a property" in found.difference
+    assert "]]),\n array([[" in found.theirs.text
 
 
 def test_the_tests_tolerance_holds_for_the_call(stage):
