@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import courses
-from benchmarks.timing import measure, scores, seconds
+from benchmarks.timing import compare, measure, seconds
 from gl.assignment import config, plan
 from gl.errors import Refusal
 from gl.files import digest, write_files
@@ -45,7 +45,7 @@ def grading(path: Path, assignment: str, size: int, sample: int, scratch: Path) 
 
     sampled = {hand_ins[student]: student for student in chosen}
     twins = {student: sampled[work] for student, work in hand_ins.items() if work in sampled}
-    count = _compare(ours, stock, assignment, twins)
+    count = compare(ours.root, stock.root, assignment, twins)
     yield (
         f"{assignment}, {len(hand_ins)} students: {took:.1f} s, {memory:.0f} MB; "
         f"{expected / took:.1f} times stock ({expected:.0f} s, from {each:.1f} s for each of "
@@ -90,19 +90,3 @@ def _make_class(course: config.Course, assignment: str, size: int) -> dict[str, 
     shutil.rmtree(course.root / ".glkit", ignore_errors=True)
     read = partial(submitted.read, course, source.plan)
     return {student: digest(read(student).job.files) for student in students[:size]}
-
-
-def _compare(
-    ours: config.Course, stock: config.Course, assignment: str, twins: dict[str, str]
-) -> int:
-    """Each student's scores must be those that stock gave to their twin, who has the same work."""
-    got = scores(ours.root, assignment, list(twins))
-    theirs = scores(stock.root, assignment, list(set(twins.values())))
-    differences = [
-        f"{student}, {notebook}, {cell}: {score} against {expected}"
-        for (student, notebook, cell), score in got.items()
-        if score != (expected := theirs.get((twins[student], notebook, cell)))
-    ]
-    if differences:
-        raise SystemExit("\n".join(["glkit and nbgrader give other scores:", *differences[:40]]))
-    return len(got)

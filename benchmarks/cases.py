@@ -11,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from benchmarks import courses
-from benchmarks.timing import measure, scores, seconds, side_by_side
+from benchmarks.timing import compare, measure, seconds, side_by_side
 from gl.assignment import config
 from gl.staff import batch
 
@@ -57,8 +57,7 @@ def _stock(root: Path, assignment: str) -> Stock:
     start_up = seconds(alone, command)  # with nothing left to grade
     parallel = side_by_side(together, command)
     for copy, share in zip(together, shares, strict=True):
-        if scores(copy, assignment, share) != scores(root, assignment, share):
-            raise SystemExit(f"glkit and nbgrader give other scores in {assignment}.")
+        compare(root, copy, assignment, {student: student for student in share})
     return Stock(
         start_up, (serial - start_up) / len(shares[0]), (parallel - start_up) / len(sample)
     )

@@ -1,5 +1,6 @@
 """Run the real commands, and measure them from outside."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,11 +8,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
 from gl.assignment import config
 from gl.gradebook import Gradebook
+from gl.sandbox.parent import ONE_THREAD
 
 BIN = Path(sys.executable).parent
 
@@ -52,8 +55,11 @@ def _memory(pid: int) -> int:
 
 
 def side_by_side(roots: list[Path], command: str) -> float:
-    """Wall seconds of one process in each course, all at once."""
-    with ThreadPoolExecutor(len(roots)) as pool:
+    """Wall seconds of one process in each course, all at once.
+
+    Each has one thread for torch, since threads that compete for a core can be 100 times as slow.
+    """
+    with patch.dict(os.environ, ONE_THREAD), ThreadPoolExecutor(len(roots)) as pool:
         return max(pool.map(lambda root: seconds(root, command), roots))
 
 
@@ -65,3 +71,17 @@ def scores(root: Path, assignment: str, students: list[str]) -> dict[tuple[str, 
             for notebook in gradebook.find_submission(assignment, student).notebooks
             for grade in notebook.grades
         }
+
+
+def compare(ours: Path, stock: Path, assignment: str, twins: dict[str, str]) -> int:
+    """Each student's scores must be those that stock gave to their twin, who has the same work."""
+    got = scores(ours, assignment, list(twins))
+    theirs = scores(stock, assignment, list(set(twins.values())))
+    differences = [
+        f"{student}, {notebook}, {cell}: {score} against {expected}"
+        for (student, notebook, cell), score in got.items()
+        if score != (expected := theirs.get((twins[student], notebook, cell)))
+    ]
+    if differences:
+        raise SystemExit("\n".join(["glkit and nbgrader give other scores:", *differences[:40]]))
+    return len(got)
