@@ -32,7 +32,8 @@ def most_have(
     pattern = glob.escape(str(course.folder("submitted", assignment, "\0"))).replace("\0", "*")
     paths = [Path(folder, problem.path) for folder in sorted(glob.glob(pattern))[:_SAMPLE]]
     largest = course.limits.submission_mb * 2**20
-    contents = (p.read_bytes() for p in paths if p.is_file() and p.stat().st_size <= largest)
+    files = (path for path in paths if path.is_file() and not path.is_symlink())
+    contents = (file.read_bytes() for file in files if file.stat().st_size <= largest)
     having = sum(_has_cell(content, cell) if cell else content == data for content in contents)
     return having > len(paths) / 2
 

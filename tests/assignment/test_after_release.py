@@ -134,6 +134,7 @@ def test_without_a_release_the_hand_ins_show_what_students_were_given(tmp_path):
     save(room.submitted("student-001") / "first.ipynb", work)
     (room.submitted("student-001") / "notes.txt").write_text(BODY)
     save(room.submitted("student-002") / "first.ipynb", work).write_text("[" * 5000)
+    (room.submitted("student-002") / "notes.txt").symlink_to(tmp_path / "source/ps1/notes.txt")
     assert refused() == ["first.ipynb, cell 1", "notes.txt"]  # one of two is not most
     shutil.copytree(room.submitted("student-001"), room.submitted("student-003"))
     assert refused() == []

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -90,8 +91,8 @@ def _explanation(
 ) -> Explanation:
     families = [each for each in every if failure.is_at(each.lines)]
     # A claim that fits only the test's own size has no small call, but the next one may.
-    unreached = [e for e in every if failure.lines and min(e.lines) > max(failure.lines)]
-    later = [each for each in unreached if each.is_property]
+    reached = max(failure.lines, default=math.inf)
+    later = [each for each in every if each.is_property and min(each.lines) > reached]
     if found := small_call(replay.cells, pause, [*families, *later], failure.error):
         return found
     own = [part for part in replay.own_statements(pause.position) if not part.imports]

@@ -53,9 +53,9 @@ class Replay:
     def __init__(
         self, sandbox: Sandbox, plan: Plan, rehearsal: Rehearsal, job: Job, name: str
     ) -> None:
-        for self._run in runs(sandbox, plan, rehearsal, receive(plan, job), last=name):
-            self._run.hand_on_public_files()
-        self.cells = self._run.cells
+        for run in runs(sandbox, plan, rehearsal, receive(plan, job), last=name):
+            run.hand_on_public_files()
+        self._run, self.cells = run, run.cells
 
     def own_statements(self, before: int) -> list[python.Statement]:
         own = (
