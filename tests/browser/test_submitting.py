@@ -38,9 +38,7 @@ def test_from_a_hand_out_in_jupyterlab_to_a_regrade_request(
 
         tab.set_viewport_size({"width": 1280, "height": 2400})
         tab.goto(f"{lab(tmp_path / 'home')}/lab/tree/ps1/graphs.ipynb?token={TOKEN}")
-        expect(tab.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute(
-            "data-status", "idle"
-        )
+        expect(tab.get_by_text("| Idle")).to_be_visible()  # before that, a key runs no cell
         submit()
         tab.locator(".jp-Stdin-input").fill(link)
         tab.keyboard.press("Enter")
