@@ -81,7 +81,6 @@ def release(assignment: str, check: bool, archive: Path | None, solutions: bool)
 )
 def gradescope(assignment: str, archive: Path | None) -> None:
     """Build the autograder zip to upload to Gradescope."""
-
     from gl.assignment import bundle, config, plan
     from gl.grading.grader import rehearse_anywhere
     from gl.lms.gradescope.archive import make
@@ -92,7 +91,9 @@ def gradescope(assignment: str, archive: Path | None) -> None:
     archive = archive or Path(f"{assignment}-gradescope.zip")
     bundle.require_zip_place(course, archive)
     made = plan.read(course, assignment)
-    if not course.folder("release", assignment).is_dir():  # students will get what source/ gives
+    if course.folder("release", assignment).is_dir():
+        releases.checked_data(course, assignment)  # which `plan.read` does not open
+    else:  # students will get what source/ gives
         releases.make(course, assignment)  # what a release would leak, visible results would too
         made = plan.draft(course, assignment)
     bundle.write_zip(archive, make(made, rehearse_anywhere(course, made)))

@@ -10,12 +10,12 @@ from urllib.parse import unquote
 from gl.assignment.records import Files, Json, Question, SourceNotebook
 from gl.files import digest
 from gl.grading.execute import STOPPED, Ran
-from gl.grading.explain.calls import ADDRESS
 from gl.grading.inert import PICTURES, inert
 from gl.intake.outputs import text
 from gl.intake.records import Answer, Cell, Piece
 
 _NO_TYPING = "Nobody can type an input() while grading. This is the output as it was handed in:\n"
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")  # of an object, and not in a printed sentence
 _FRAME = re.compile(r", line (\d{1,6})")
 
 
@@ -48,9 +48,9 @@ def without_addresses(outputs: Iterable[Json]) -> tuple[Json, ...]:
 
     def steady(output: Json) -> Json:
         if "text" in output:
-            return output | {"text": ADDRESS.sub("", text(output["text"]))}
+            return output | {"text": _ADDRESS.sub("", text(output["text"]))}
         if plain := output.get("data", {}).get("text/plain"):
-            return output | {"data": output["data"] | {"text/plain": ADDRESS.sub("", text(plain))}}
+            return output | {"data": output["data"] | {"text/plain": _ADDRESS.sub("", text(plain))}}
         return output
 
     return tuple(map(steady, outputs))

@@ -1,6 +1,7 @@
 """release/: made from source/, checked, and only then put in place of the old one."""
 
 import re
+from collections.abc import Iterable
 
 from nbgrader.converters import GenerateAssignment
 
@@ -18,14 +19,19 @@ _PYTHON = re.compile(rb'"glkit": \{[^{}]*"python": "3\.(\d+)')
 def make(course: Course, assignment: str) -> Files:
     """The files of the release, or a Refusal that lists all that is wrong with it."""
     made = plan.draft(course, assignment)
-    problems = list(made.problems)
+    return made.blank | checked_data(course, assignment, made.problems)
+
+
+def checked_data(course: Course, assignment: str, known: Iterable[str] = ()) -> Files:
+    """The files of its own data folders. A leak in them, or any `known` problem, is refused."""
+    problems = list(known)
     if large := data.own_files(course, assignment):
         found = leaks.in_files(course, source.versions(course, assignment), large)
         problems += [problem.sentence for problem in found]
     if problems:
         listed = "".join(f"\n- {problem}" for problem in problems)
         raise Refusal(f"{assignment} cannot be handed out, and nothing was written:{listed}")
-    return made.blank | large
+    return large
 
 
 def stale(course: Course, assignment: str, files: Files) -> list[str]:

@@ -114,6 +114,11 @@ def test_nor_does_it_stop_the_gradescope_zip(tmp_path):
     assert "holds the model answer" in glkit("gradescope", "ps1", cwd=tmp_path, expect=2).stderr
     run("nbgrader", "generate_assignment", "ps1", cwd=tmp_path)
     assert "Wrote ps1-gradescope.zip" in glkit("gradescope", "ps1", cwd=tmp_path).stdout
+    (tmp_path / "source/ps1/corpus").mkdir()
+    (tmp_path / "source/ps1/corpus/notes.txt").write_text(BODY)
+    with open(tmp_path / config.CONFIG_FILE, "a") as settings:
+        settings.write("\nc.Glkit.data = ['source/ps1/corpus']")
+    assert "corpus/notes.txt holds" in glkit("gradescope", "ps1", cwd=tmp_path, expect=2).stderr
 
 
 def test_without_a_release_the_hand_ins_show_what_students_were_given(tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gl.grading.answers import without_addresses
 from gl.grading.grader import Grader
 from gl.grading.practice.records import PracticeOrder
 from gl.grading.practice.run import practise
@@ -109,6 +110,11 @@ def test_outputs_that_are_the_models_but_for_an_address_need_no_second_run(stage
     text = "f'[<matplotlib.lines.Line2D at 0x{seen[-1]}>]'"
     disguised = f"type('A', (), dict(__repr__=lambda _: {text}))()"
     assert SECRET not in last_value(b=f"{FIGURE}\n{disguised}")
+
+
+def test_a_printed_number_is_no_address():
+    [kept] = without_addresses([{"text": "<A at 0x7f3a> has a byte at 0x1f"}])
+    assert kept["text"] == "<A> has a byte at 0x1f"
 
 
 def test_hidden_data_is_there_for_its_test_alone(stage):

@@ -16,7 +16,7 @@ from gl.grading.explain.records import LIBRARIES, Family, Outcome
 
 TEST_FILE = "<test>"
 LONGEST_VALUE = 1500  # characters that are shown
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 Names = dict[str, Any]
 
@@ -118,7 +118,7 @@ def _shown(value: Any) -> str:
 
 
 def _printable(text: str) -> str:
-    return ADDRESS.sub("", text).encode(errors="replace").decode()
+    return _ADDRESS.sub("", text).encode(errors="replace").decode()
 
 
 def comparison(family: Family) -> Callable[[Any, Any], bool]:
